@@ -1,0 +1,1 @@
+"""Vertex Block Descent with augmented-Lagrangian rows and division planes. Private to almviz."""

@@ -1,0 +1,29 @@
+"""Array types, and the one ragged list that the kernels use."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.signedinteger[Any]]
+Flags = NDArray[np.bool_]
+
+
+class Groups(NamedTuple):
+    """Group g holds `items[offsets[g]:offsets[g + 1]]`."""
+
+    offsets: Ints  # (groups + 1,)
+    items: Ints
+
+
+def group_by(owners: Ints, items: Ints, count: int) -> Groups:
+    """Sort `items` into `count` groups by their owners, keeping their order within each."""
+    offsets = np.zeros(count + 1, np.int64)
+    np.cumsum(np.bincount(owners, minlength=count), out=offsets[1:])
+    return Groups(offsets, items[np.argsort(owners, kind="stable")].astype(np.int64))
+
+
+def corners_by_vertex(elements: Ints, vertex_count: int) -> Groups:
+    """For each vertex, its places in `elements` (N, k), each as element·k + corner."""
+    return group_by(elements.ravel(), np.arange(elements.size), vertex_count)

@@ -1,0 +1,32 @@
+"""The closed sets that rows are described by."""
+
+from enum import IntEnum, IntFlag
+
+
+class Kind(IntEnum):
+    """The value is a row's split: how many of its four vertices are the first side."""
+
+    VT = 1
+    EE = 2
+
+
+class Regime(IntEnum):
+    RELEASED = 0
+    CUSHION = 1
+    WALL = 2
+    BARRIER = 3
+
+
+class Idle(IntEnum):
+    """Why a row carries no force, whatever its gap."""
+
+    NO = 0
+    PARALLEL = 1
+    NO_SEPARATOR = 2
+
+
+class Cut(IntFlag):
+    """What kept a vertex's anchor from its trial."""
+
+    PLANE = 1
+    BUDGET = 2

@@ -1,0 +1,1 @@
+"""Rows: finding them, their planes, their metric and their force."""

@@ -1,0 +1,103 @@
+"""A row's force f and stiffness k as functions of its gap, and the friction clamp."""
+
+import functools
+from typing import NamedTuple
+
+from solver.codes import Regime
+from solver.jit import inline
+from solver.switches import BudgetRule, Contact, ForceDirection, Settings
+from solver.vectors import Block, Vector, add_outer, add_scaled, diagonal, dot, norm, scale
+
+
+class Law(NamedTuple):
+    """The switches that kernels read, as plain numbers."""
+
+    contact_off: bool
+    penalty: bool
+    along_normal: bool
+    stiffness: float  # K, N/m
+    damping: float  # N·s/m
+    friction: float
+    margin: float  # R, m
+    hard_gap: float  # h, m
+    rho_scale: float
+    rho_floor: float  # N/m
+    parallel_sine: float
+    relaxation: float
+    budget: float  # m
+    budget_on_path: bool
+    dt: float  # s
+
+
+@functools.lru_cache(maxsize=16)
+def law_of(settings: Settings) -> Law:
+    penalty = settings.contact == Contact.PENALTY
+    return Law(
+        contact_off=settings.contact == Contact.OFF,
+        penalty=penalty,
+        along_normal=settings.force_direction == ForceDirection.PLANE_NORMAL and not penalty,
+        stiffness=float(settings.contact_stiffness),
+        damping=float(settings.contact_damping),
+        friction=float(settings.friction),
+        margin=float(settings.margin),
+        hard_gap=float(settings.wall_gap),
+        rho_scale=float(settings.rho_scale),
+        rho_floor=float(settings.rho_floor * settings.contact_stiffness),
+        parallel_sine=float(settings.parallel_sine),
+        relaxation=float(settings.relaxation),
+        budget=settings.budget,
+        budget_on_path=settings.budget_rule == BudgetRule.PATH_LENGTH,
+        dt=settings.dt,
+    )
+
+
+class Response(NamedTuple):
+    regime: Regime
+    force: float  # f, N
+    stiffness: float  # k = −df/dgap, N/m
+    carried: float  # the part of f that is old multiplier, N
+
+
+@inline
+def alm_response(law: Law, gap: float, multiplier: float, rho: float) -> Response:
+    """With s = K/(K+ρ), the first that applies:
+
+    released   gap − λ/ρ ≥ R                 f = 0
+    cushion    ρ(gap−h) − λ + K(R−h) ≥ 0     f = s·(λ + ρ(R−gap))
+    wall       otherwise                     f = λ − ρ(gap−h)
+    """
+    if gap - multiplier / rho >= law.margin:
+        return Response(Regime.RELEASED, 0.0, 0.0, 0.0)
+    wall = multiplier - rho * (gap - law.hard_gap)
+    if wall <= law.stiffness * (law.margin - law.hard_gap):
+        s = law.stiffness / (law.stiffness + rho)
+        force = s * (multiplier + rho * (law.margin - gap))
+        return Response(Regime.CUSHION, force, s * rho, s * multiplier)
+    return Response(Regime.WALL, wall, rho, multiplier)
+
+
+@inline
+def penalty_response(law: Law, gap: float) -> Response:
+    """f = K(R−gap) inside the margin, and K(R/2)²/gap below R/2."""
+    if gap >= law.margin:
+        return Response(Regime.RELEASED, 0.0, 0.0, 0.0)
+    half = 0.5 * law.margin
+    if gap >= half:
+        return Response(Regime.CUSHION, law.stiffness * (law.margin - gap), law.stiffness, 0.0)
+    force = law.stiffness * half * half / gap
+    return Response(Regime.BARRIER, force, force / gap, 0.0)
+
+
+@inline
+def friction_response(
+    multiplier: Vector, rho: float, slip: Vector, e: Vector, limit: float
+) -> tuple[Vector, Block]:
+    """λₜ + ρₜu in the tangent plane, clamped to `limit`; and its derivative by u."""
+    drag = add_scaled(multiplier, rho, slip)
+    drag = add_scaled(drag, -dot(drag, e), e)
+    length = norm(drag)
+    if length <= limit:
+        return drag, add_outer(diagonal(rho), -rho, e)
+    kept = limit / length
+    block = add_outer(diagonal(kept * rho), -kept * rho, e)
+    return scale(kept, drag), add_outer(block, -kept * rho, scale(1.0 / length, drag))

@@ -1,0 +1,34 @@
+"""The metric: ρ = max(rho_scale / Σ(bᵢ²/Sᵢ), rho_floor·K), over a row's free vertices."""
+
+from typing import NamedTuple
+
+from solver.arrays import Floats
+from solver.contact.law import Law
+from solver.contact.rows import Rows
+from solver.geometry.closest import Weights
+from solver.jit import inline
+
+# A row whose free vertices all have weight 0 would otherwise have an infinite metric.
+LEAST_WEIGHT_SQUARED = 0.01
+
+
+class Compliance(NamedTuple):
+    """1/S for each vertex, m/N; 0 for one that is not free."""
+
+    normal: Floats  # (V,) by the chosen rule
+    tangent: Floats  # (V,) by inertia
+
+
+@inline
+def unfloored_metric(law: Law, rows: Rows, row: int, b: Weights, compliance: Floats) -> float:
+    total = softest = 0.0
+    for slot in range(4):
+        softness = compliance[rows.vertices[row, slot]]
+        total += b[slot] * b[slot] * softness
+        softest = max(softest, softness)
+    return law.rho_scale / max(total, LEAST_WEIGHT_SQUARED * softest)
+
+
+@inline
+def metric(law: Law, rows: Rows, row: int) -> float:
+    return max(rows.rho_unfloored[row], law.rho_floor)

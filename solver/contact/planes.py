@@ -1,0 +1,98 @@
+"""Division planes: for each pair, an axis n along which one side lies wholly beyond the other."""
+
+from solver.arrays import Flags, Floats
+from solver.codes import Idle
+from solver.contact.law import Law
+from solver.contact.metric import Compliance, unfloored_metric
+from solver.contact.rows import Rows
+from solver.geometry.closest import (
+    EDGE_EDGE,
+    VERTEX_TRIANGLE,
+    Pair,
+    Weights,
+    combine,
+    load_pair,
+    witness_weights,
+)
+from solver.jit import inline
+from solver.vectors import ZERO, Vector, cross, dot, load, scale, store, sub, unit
+
+
+@inline
+def heights(n: Vector, x: Pair) -> Weights:
+    """Each point along n, from the first."""
+    return (0.0, dot(n, sub(x[1], x[0])), dot(n, sub(x[2], x[0])), dot(n, sub(x[3], x[0])))
+
+
+@inline
+def facing_ends(split: int, h: Weights) -> tuple[float, float]:
+    """The least of the first side's values, and the greatest of the second's."""
+    if split == VERTEX_TRIANGLE:
+        return h[0], max(h[1], h[2], h[3])
+    return min(h[0], h[1]), max(h[2], h[3])
+
+
+@inline
+def clearance(split: int, n: Vector, x: Pair) -> float:
+    """Positive if n certifies the pair. No gap, along n or d, is less than this."""
+    first, second = facing_ends(split, heights(n, x))
+    return first - second
+
+
+@inline
+def _spanning_edges(split: int, x: Pair) -> tuple[Vector, Vector]:
+    if split == VERTEX_TRIANGLE:
+        return sub(x[2], x[1]), sub(x[3], x[1])
+    return sub(x[1], x[0]), sub(x[3], x[2])
+
+
+@inline
+def certified_normal(split: int, x: Pair, b: Weights, old: Vector) -> tuple[Vector, float]:
+    """n and its clearance: the first of these to certify the pair, or zeros if none does.
+
+    The closest-point axis; the face normal or edge cross product, either way; the old n.
+    """
+    axis = unit(combine(b, x))
+    room = clearance(split, axis, x)
+    if room > 0.0:
+        return axis, room
+    first, second = _spanning_edges(split, x)
+    face = unit(cross(first, second))
+    for axis in (face, scale(-1.0, face), old):
+        room = clearance(split, axis, x)
+        if room > 0.0:
+            return axis, room
+    return ZERO, 0.0
+
+
+@inline
+def _is_parallel(law: Law, x: Pair) -> bool:
+    first, second = _spanning_edges(EDGE_EDGE, x)
+    normal = cross(first, second)
+    limit = law.parallel_sine * law.parallel_sine
+    return dot(normal, normal) < limit * dot(first, first) * dot(second, second)
+
+
+@inline
+def rebuild_planes(
+    law: Law, rows: Rows, anchor: Floats, moved: Flags, compliance: Compliance
+) -> None:
+    """Give each row that has a `moved` vertex its n and ρ at the anchor."""
+    for row in range(len(rows.keys)):
+        i, j, k, m = rows.vertices[row]
+        if not (moved[i] or moved[j] or moved[k] or moved[m]):
+            continue
+        split, x = rows.split[row], load_pair(anchor, rows.vertices, row)
+        b = witness_weights(split, x)
+        n, room = certified_normal(split, x, b, load(rows.normal, row))
+        store(rows.normal, row, n)
+        rows.clearance[row] = room
+        if room == 0.0:
+            rows.idle[row] = Idle.NO_SEPARATOR.value
+        elif split == EDGE_EDGE and _is_parallel(law, x):
+            rows.idle[row] = Idle.PARALLEL.value
+        else:
+            rows.idle[row] = Idle.NO.value
+        rows.rho_unfloored[row] = unfloored_metric(law, rows, row, b, compliance.normal)
+        if law.friction > 0.0:
+            rows.rho_tangent[row] = unfloored_metric(law, rows, row, b, compliance.tangent)

@@ -1,0 +1,95 @@
+"""One row at the trial. Sweeps, dual updates and the numbers shown to users all come from here."""
+
+from typing import NamedTuple
+
+from solver.codes import Idle, Regime
+from solver.contact.law import Law, Response, alm_response, friction_response, penalty_response
+from solver.contact.metric import metric
+from solver.contact.planes import clearance
+from solver.contact.rows import Rows
+from solver.geometry.closest import Weights, combine, load_pair, witness_weights
+from solver.jit import inline
+from solver.poses import Poses
+from solver.vectors import (
+    ZERO,
+    ZERO_BLOCK,
+    Block,
+    Vector,
+    add_outer,
+    dot,
+    load,
+    norm,
+    scale,
+    store,
+    sub,
+)
+
+
+class Push(NamedTuple):
+    """Vertex i gets the force bᵢ·force and the block bᵢ²·block."""
+
+    weights: Weights
+    response: Response
+    damping: float  # N, along the same direction as the response
+    drag: Vector  # the new λₜ, N; friction is its opposite
+    force: Vector  # N
+    block: Block  # N/m
+
+
+@inline
+def closest_direction(between: Vector, n: Vector) -> tuple[float, Vector]:
+    """The gap |P − w| and d. Both change sign once the pair has passed through its plane."""
+    length = norm(between)
+    if length == 0.0:
+        return 0.0, n
+    gap = -length if dot(between, n) < 0.0 else length
+    return gap, scale(1.0 / gap, between)
+
+
+@inline
+def _no_push() -> Push:
+    released = Response(Regime.RELEASED, 0.0, 0.0, 0.0)
+    return Push((0.0, 0.0, 0.0, 0.0), released, 0.0, ZERO, ZERO, ZERO_BLOCK)
+
+
+@inline
+def row_push(law: Law, rows: Rows, row: int, poses: Poses, along_normal: bool) -> Push:
+    if rows.idle[row] != Idle.NO.value:
+        return _no_push()
+    split, n = rows.split[row], load(rows.normal, row)
+    multiplier, rho = rows.multiplier[row], metric(law, rows, row)
+    x = load_pair(poses.trial, rows.vertices, row)
+    if multiplier == 0.0 and clearance(split, n, x) >= law.margin:
+        return _no_push()  # released wherever the witness is
+
+    b = witness_weights(split, x)
+    between = combine(b, x)
+    gap, e = (dot(n, between), n) if along_normal else closest_direction(between, n)
+    response = (
+        penalty_response(law, gap) if law.penalty else alm_response(law, gap, multiplier, rho)
+    )
+    if response.regime == Regime.RELEASED:
+        return _no_push()
+
+    damping, stiffness, drag, block = 0.0, response.stiffness, ZERO, ZERO_BLOCK
+    if law.damping > 0.0 or law.friction > 0.0:
+        slip = sub(between, combine(b, load_pair(poses.start, rows.vertices, row)))
+        closing_speed = -dot(e, slip) / law.dt
+        if gap < law.margin and closing_speed > 0.0:
+            damping = law.damping * closing_speed
+            stiffness += law.damping / law.dt
+        limit = law.friction * response.force
+        if limit > 0.0:
+            old_drag = load(rows.multiplier_tangent, row)
+            drag, block = friction_response(old_drag, rows.rho_tangent[row], slip, e, limit)
+    force = sub(scale(response.force + damping, e), drag)
+    return Push(b, response, damping, drag, force, add_outer(block, stiffness, e))
+
+
+@inline
+def update_multipliers(law: Law, rows: Rows, poses: Poses) -> None:
+    """The dual update. Damping stays out of λ, where it would grow by a factor of 1 + K/ρ."""
+    for row in range(len(rows.keys)):
+        push = row_push(law, rows, row, poses, law.along_normal)
+        rows.multiplier[row] = push.response.force
+        store(rows.multiplier_tangent, row, push.drag)

@@ -1,0 +1,122 @@
+"""The rows of one step: a vertex-triangle or edge-edge pair each, with its plane and multipliers.
+
+A pair's identity is its key: two primitive numbers and a bit for the kind. Rows are in key order,
+so sums over them do not depend on how they were found.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from solver.arrays import Flags, Floats, Groups, Ints
+from solver.geometry.closest import EDGE_EDGE, VERTEX_TRIANGLE
+from solver.jit import inline, kernel
+from solver.model import Model
+from solver.state import Multipliers
+from solver.vectors import load, scale, store
+
+NO_KEYS = np.empty(0, np.int64)
+
+_INDEX_BITS = 31
+_INDEX_MASK = (1 << _INDEX_BITS) - 1
+_EDGE_BIT = 1 << (2 * _INDEX_BITS)
+
+
+class Rows(NamedTuple):
+    keys: Ints  # (R,) sorted
+    vertices: Ints  # (R, 4)
+    split: Ints  # (R,) how many of the four are the first side
+    # The rest change in the course of the step.
+    normal: Floats  # (R, 3) n, from the second side to the first; zero with no separator
+    clearance: Floats  # (R,) m between the sides along n, at the anchor
+    idle: Ints  # (R,) Idle
+    rho_unfloored: Floats  # (R,) N/m
+    rho_tangent: Floats  # (R,) ρₜ, N/m
+    multiplier: Floats  # (R,) λ, N
+    multiplier_tangent: Floats  # (R, 3) λₜ, N
+
+
+@inline
+def vertex_triangle_key(vertex: int, triangle: int) -> int:
+    return (vertex << _INDEX_BITS) | triangle
+
+
+@inline
+def edge_edge_key(first: int, second: int) -> int:
+    return _EDGE_BIT | (first << _INDEX_BITS) | second
+
+
+def new_rows(model: Model, keys: Ints) -> Rows:
+    """Rows for these pairs, as yet with no planes and no multipliers."""
+    count = len(keys)
+    rows = Rows(
+        keys=keys,
+        vertices=np.empty((count, 4), np.uint32),
+        split=np.empty(count, np.int8),
+        normal=np.zeros((count, 3)),
+        clearance=np.zeros(count),
+        idle=np.zeros(count, np.int8),
+        rho_unfloored=np.zeros(count),
+        rho_tangent=np.zeros(count),
+        multiplier=np.zeros(count),
+        multiplier_tangent=np.zeros((count, 3)),
+    )
+    _name_vertices(rows, model.triangle_tree.primitives, model.edge_tree.primitives)
+    return rows
+
+
+@kernel
+def _name_vertices(rows: Rows, triangles: Ints, edges: Ints) -> None:
+    for row in range(len(rows.keys)):
+        key = rows.keys[row]
+        first, second = (key >> _INDEX_BITS) & _INDEX_MASK, key & _INDEX_MASK
+        if key & _EDGE_BIT:
+            rows.split[row] = EDGE_EDGE
+            for end in range(2):
+                rows.vertices[row, end] = edges[first, end]
+                rows.vertices[row, 2 + end] = edges[second, end]
+        else:
+            rows.split[row] = VERTEX_TRIANGLE
+            rows.vertices[row, 0] = first
+            for corner in range(3):
+                rows.vertices[row, 1 + corner] = triangles[second, corner]
+
+
+@kernel
+def carry_multipliers(rows: Rows, old: Multipliers, share: float) -> None:
+    """Give each row `share` of what the same pair had. Both lists are in key order."""
+    place = 0
+    for row in range(len(rows.keys)):
+        while place < len(old.keys) and old.keys[place] < rows.keys[row]:
+            place += 1
+        if place < len(old.keys) and old.keys[place] == rows.keys[row]:
+            rows.multiplier[row] = share * old.normal[place]
+            store(rows.multiplier_tangent, row, scale(share, load(old.tangent, place)))
+
+
+def kept_multipliers(rows: Rows) -> Multipliers:
+    loaded = (rows.multiplier != 0.0).nonzero()[0]
+    kept = (rows.keys, rows.multiplier, rows.multiplier_tangent)
+    return Multipliers(*(array.take(loaded, axis=0) for array in kept))
+
+
+def rows_by_vertex(rows: Rows, free: Flags) -> Groups:
+    """For each free vertex, its places in the rows, each as 4·row + slot."""
+    groups = Groups(np.zeros(len(free) + 2, np.int64), np.empty(rows.vertices.size, np.int64))
+    _sort_by_vertex(rows.vertices.ravel(), free, groups)
+    return groups
+
+
+@kernel
+def _sort_by_vertex(places: Ints, free: Flags, groups: Groups) -> None:
+    # A counting sort. Counts sit two slots up, so that filling leaves the offsets in place.
+    for vertex in places:
+        if free[vertex]:
+            groups.offsets[vertex + 2] += 1
+    for slot in range(2, len(groups.offsets)):
+        groups.offsets[slot] += groups.offsets[slot - 1]
+    for place in range(len(places)):
+        vertex = places[place]
+        if free[vertex]:
+            groups.items[groups.offsets[vertex + 1]] = place
+            groups.offsets[vertex + 1] += 1

@@ -1,0 +1,126 @@
+"""Truncation: the anchor follows the trial as far as the planes and the motion budget allow."""
+
+import math
+import sys
+from typing import NamedTuple
+
+import numpy as np
+
+from solver.arrays import Flags, Floats, Ints
+from solver.codes import Cut
+from solver.contact.law import Law
+from solver.contact.planes import facing_ends, heights
+from solver.contact.rows import Rows
+from solver.geometry.closest import Pair, load_pair
+from solver.jit import inline
+from solver.poses import Poses
+from solver.vectors import Vector, add_scaled, dot, load, norm, store, sub
+
+# Half the slab's thickness, in margins. With none, a gap decays to rounding error and closes.
+SLAB = 1e-6
+# Far from the origin the slab is thickened to stay this many roundings of a coordinate.
+RESOLUTION = 16 * sys.float_info.epsilon
+
+_PLANE, _BUDGET = Cut.PLANE.value, Cut.BUDGET.value
+
+
+class Travel(NamedTuple):
+    """What the commits of one step did to each vertex."""
+
+    path: Floats  # (V,) m that the anchor has gone
+    moved: Flags  # (V,) in the last commit
+    fraction: Floats  # (V,) of the way to the trial, where the first plane stood in the last commit
+    blocker: Ints  # (V,) the row of that plane, or −1
+    last_cut: Ints  # (V,) Cut, in the last commit
+    cut: Ints  # (V,) Cut, in any commit
+
+
+def new_travel(count: int) -> Travel:
+    return Travel(
+        path=np.zeros(count),
+        moved=np.ones(count, np.bool_),
+        fraction=np.ones(count),
+        blocker=np.full(count, -1),
+        last_cut=np.zeros(count, np.int8),
+        cut=np.zeros(count, np.int8),
+    )
+
+
+@inline
+def _shared_room(law: Law, gap: float, x: Pair) -> float:
+    """The gap less the slab, 2ε thick, that neither side may enter."""
+    size = max(abs(x[0][0]), abs(x[0][1]), abs(x[0][2]))
+    half_slab = max(min(SLAB * law.margin, 0.5 * gap), RESOLUTION * size)
+    return max(gap - 2.0 * half_slab, 0.0)
+
+
+@inline
+def _meet_plane(law: Law, rows: Rows, row: int, poses: Poses, travel: Travel) -> None:
+    """Place one row's plane, and note it for each vertex that meets it before any other."""
+    split, n = rows.split[row], load(rows.normal, row)
+    x, goal = (
+        load_pair(poses.anchor, rows.vertices, row),
+        load_pair(poses.trial, rows.vertices, row),
+    )
+    rise = (
+        dot(n, sub(goal[0], x[0])),
+        dot(n, sub(goal[1], x[1])),
+        dot(n, sub(goal[2], x[2])),
+        dot(n, sub(goal[3], x[3])),
+    )
+    first_rise, second_rise = facing_ends(split, rise)
+    first_approach, second_approach = max(-first_rise, 0.0), max(second_rise, 0.0)
+    room = _shared_room(law, rows.clearance[row], x)
+    if first_approach + second_approach <= room:
+        return  # each side's share covers its approach
+    share = first_approach / (first_approach + second_approach)
+    h = heights(n, x)
+    first_end, second_end = facing_ends(split, h)
+    for slot in range(4):
+        if slot < split:
+            closing, allowed = -rise[slot], h[slot] - first_end + share * room
+        else:
+            closing, allowed = rise[slot], second_end - h[slot] + (1.0 - share) * room
+        vertex = rows.vertices[row, slot]
+        if closing > allowed and allowed / closing < travel.fraction[vertex]:
+            travel.fraction[vertex] = allowed / closing
+            travel.blocker[vertex] = row
+
+
+@inline
+def _affordable(law: Law, move: Vector, path: float, from_start: Vector) -> float:
+    """The share of `move` that stays within the budget; 1 or more if all of it does."""
+    length = norm(move)
+    if length == 0.0:
+        return 1.0
+    if law.budget_on_path:
+        return max(law.budget - path, 0.0) / length
+    # The larger root t of |from_start + t·move| = budget.
+    ahead = dot(from_start, move) / length
+    slack = max(law.budget * law.budget - dot(from_start, from_start), 0.0)
+    return (math.sqrt(ahead * ahead + slack) - ahead) / length
+
+
+@inline
+def truncate(law: Law, rows: Rows, poses: Poses, travel: Travel) -> None:
+    """Move the anchor towards the trial."""
+    for vertex in range(len(travel.path)):
+        travel.fraction[vertex], travel.blocker[vertex] = 1.0, -1
+    for row in range(len(rows.keys)):
+        if rows.clearance[row] > 0.0:
+            _meet_plane(law, rows, row, poses, travel)
+
+    for vertex in range(len(travel.path)):
+        x, goal = load(poses.anchor, vertex), load(poses.trial, vertex)
+        move, share, cut = sub(goal, x), 1.0, 0
+        if travel.blocker[vertex] >= 0:
+            share, cut = law.relaxation * travel.fraction[vertex], _PLANE
+        budgeted = _affordable(law, move, travel.path[vertex], sub(x, load(poses.start, vertex)))
+        if budgeted < share:
+            share, cut = budgeted, cut | _BUDGET
+        reached = add_scaled(x, share, move) if cut else goal
+        store(poses.anchor, vertex, reached)
+        travel.path[vertex] += share * norm(move)
+        travel.moved[vertex] = reached != x
+        travel.last_cut[vertex] = cut
+        travel.cut[vertex] |= cut

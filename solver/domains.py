@@ -1,0 +1,82 @@
+"""The sets of values that a switch or a scene key may take, and the words for a wrong one."""
+
+import difflib
+import math
+import numbers
+import reprlib
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence naming the nearest known word, or listing them all if none is near."""
+    by_folded = {name.casefold(): name for name in known}
+    nearest = difflib.get_close_matches(word.casefold()[:100], by_folded, n=1, cutoff=0.55)
+    if nearest:
+        return f"Did you mean '{by_folded[nearest[0]]}'?"
+    return f"Choose from: {', '.join(by_folded.values())}."
+
+
+def wrong_value(wanted: str, value: object) -> ValueError:
+    shown = str(value).lower() if isinstance(value, bool) else reprlib.repr(value)
+    return ValueError(f"must be {wanted}, not {shown}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Number:
+    """Finite numbers from `low` to `high`; `exclusive` leaves both ends out."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    exclusive: bool = False
+    whole: bool = False
+    automatic: bool = False  # "auto" is allowed too, and is kept as None
+
+    def describe(self) -> str:
+        text = "a whole number" if self.whole else "a number"
+        low, high = f"{self.low:,.12g}", f"{self.high:,.12g}"
+        if math.isfinite(self.high):
+            text += f" between {low} and {high}" if self.exclusive else f" from {low} to {high}"
+        elif math.isfinite(self.low):
+            text += f" above {low}" if self.exclusive else f" of at least {low}"
+        return text + (", or auto" if self.automatic else "")
+
+    def check(self, value: object) -> float | int | None:
+        if self.automatic and (value is None or str(value).casefold() == "auto"):
+            return None
+        if isinstance(value, bool) or not isinstance(value, numbers.Real):
+            raise wrong_value(self.describe(), value)
+        try:
+            number = float(value)
+        except OverflowError:
+            number = math.inf
+        inside = self.low < number < self.high or (
+            not self.exclusive and number in (self.low, self.high)
+        )
+        if not (inside and math.isfinite(number)) or (self.whole and not number.is_integer()):
+            raise wrong_value(self.describe(), value)
+        if self.whole:
+            return int(value) if isinstance(value, numbers.Integral) else int(number)
+        return number
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One of a few words, in any letter case."""
+
+    options: Collection[str]
+
+    def describe(self) -> str:
+        return "one of " + ", ".join(self.options)
+
+    def check(self, value: object) -> str:
+        for option in self.options:
+            if isinstance(value, str) and value.casefold() == option.casefold():
+                return option
+        error = wrong_value(self.describe(), value)
+        hint = suggestion(str(value), self.options)
+        raise ValueError(f"{error} {hint}") if hint.endswith("?") else error
+
+
+POSITIVE = Number(low=0.0, exclusive=True)
+NON_NEGATIVE = Number(low=0.0)

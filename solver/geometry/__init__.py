@@ -1,0 +1,1 @@
+"""Closest points and the box tree."""

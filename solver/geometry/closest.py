@@ -1,0 +1,103 @@
+"""Closest points of a pair, as four signed witness weights b with P − w = Σ bᵢxᵢ.
+
+A pair is four points. Its first side is a vertex (split 1) or an edge (split 2), whose weights
+sum to 1. The rest are a triangle or another edge, whose weights sum to −1.
+"""
+
+import math
+
+from solver.arrays import Floats, Ints
+from solver.codes import Kind
+from solver.jit import inline
+from solver.vectors import Vector, add_scaled, cross, dot, load, scale, sub
+
+Weights = tuple[float, float, float, float]
+Pair = tuple[Vector, Vector, Vector, Vector]
+
+VERTEX_TRIANGLE, EDGE_EDGE = Kind.VT.value, Kind.EE.value
+
+_TINY = 1e-300
+PARALLEL_SINE_SQUARED = 1e-12  # below it, where two lines cross is rounding noise
+FLAT_SINE_SQUARED = 1e-20  # below it, a triangle has no plane and counts as its three sides
+
+
+@inline
+def load_pair(pose: Floats, vertices: Ints, row: int) -> Pair:
+    return (
+        load(pose, vertices[row, 0]),
+        load(pose, vertices[row, 1]),
+        load(pose, vertices[row, 2]),
+        load(pose, vertices[row, 3]),
+    )
+
+
+@inline
+def combine(b: Weights, x: Pair) -> Vector:
+    """Σ bᵢxᵢ. The weights sum to 0, so measuring from x₀ keeps digits far from the origin."""
+    total = scale(b[1], sub(x[1], x[0]))
+    total = add_scaled(total, b[2], sub(x[2], x[0]))
+    return add_scaled(total, b[3], sub(x[3], x[0]))
+
+
+@inline
+def _clamped_ratio(top: float, bottom: float) -> float:
+    """top/bottom within [0, 1]; 0 for 0/0."""
+    return min(max(top / max(bottom, _TINY), 0.0), 1.0)
+
+
+@inline
+def _nearest_on_side(offset: Vector, side: Vector) -> tuple[float, float]:
+    """For the point `offset` from a side's start: where on the side, and how far squared."""
+    t = _clamped_ratio(dot(offset, side), dot(side, side))
+    rest = add_scaled(offset, -t, side)
+    return t, dot(rest, rest)
+
+
+@inline
+def vertex_triangle(x: Pair) -> Weights:
+    """The projection if it falls inside; else the nearest of the sides that it lies beyond."""
+    p, a, b, c = x
+    ab, ac, ap = sub(b, a), sub(c, a), sub(p, a)
+    normal = cross(ab, ac)
+    size = dot(normal, normal)
+    u = v = w = -1.0  # barycentric, times size
+    if size > FLAT_SINE_SQUARED * dot(ab, ab) * dot(ac, ac):
+        turned = cross(ap, normal)
+        v, w = -dot(turned, ac), dot(turned, ab)
+        u = size - v - w
+        if min(u, v, w) >= 0.0:
+            return (1.0, -u / size, -v / size, -w / size)
+    weights, nearest = (1.0, -1.0, 0.0, 0.0), math.inf
+    if w < 0.0:
+        t, nearest = _nearest_on_side(ap, ab)
+        weights = (1.0, t - 1.0, -t, 0.0)
+    if v < 0.0:
+        t, distance = _nearest_on_side(ap, ac)
+        if distance < nearest:
+            weights, nearest = (1.0, t - 1.0, 0.0, -t), distance
+    if u < 0.0:
+        t, distance = _nearest_on_side(sub(p, b), sub(c, b))
+        if distance < nearest:
+            weights = (1.0, 0.0, t - 1.0, -t)
+    return weights
+
+
+@inline
+def edge_edge(x: Pair) -> Weights:
+    """Minimise |s·p − r − t·q| over the unit square. Parallel edges take their overlap's middle."""
+    p, q, r = sub(x[1], x[0]), sub(x[3], x[2]), sub(x[2], x[0])
+    pp, qq, pq, pr, qr = dot(p, p), dot(q, q), dot(p, q), dot(p, r), dot(q, r)
+    normal = cross(p, q)
+    size = dot(normal, normal)
+    if size > PARALLEL_SINE_SQUARED * pp * qq:
+        s = _clamped_ratio(dot(cross(r, q), normal), size)
+    else:
+        s = 0.5 * (_clamped_ratio(pr, pp) + _clamped_ratio(pr + pq, pp))
+    t = _clamped_ratio(s * pq - qr, qq)
+    s = _clamped_ratio(t * pq + pr, pp)
+    return (1.0 - s, s, t - 1.0, -t)
+
+
+@inline
+def witness_weights(split: int, x: Pair) -> Weights:
+    return vertex_triangle(x) if split == VERTEX_TRIANGLE else edge_edge(x)

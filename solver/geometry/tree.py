@@ -1,0 +1,115 @@
+"""A tree of boxes over edges or triangles: ordered once at rest, refitted for each pose.
+
+It is a complete binary tree stored as a heap: node k has children 2k and 2k + 1, the root is 1,
+and the second half are leaves of one primitive each.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from solver.arrays import Flags, Floats, Ints
+from solver.jit import inline, kernel
+from solver.vectors import Vector, load, store
+
+
+class Tree(NamedTuple):
+    primitives: Ints  # (N, 2) or (N, 3) vertices
+    order: Ints  # (N,) the primitive in each leaf
+    has_free: Flags  # (nodes,) whether any vertex under the node is free
+
+
+class Boxes(NamedTuple):
+    low: Floats  # (nodes, 3)
+    high: Floats
+
+
+def build_tree(primitives: Ints, rest: Floats, body: Ints, free: Flags) -> Tree:
+    """Halve along the longest side, level by level. Bodies are kept apart, as they will move."""
+    count = len(primitives)
+    leaves = 1 << (count - 1).bit_length()
+    centres = rest[primitives].mean(axis=1)
+    order = np.argsort(body[primitives[:, 0]], kind="stable")
+    new_body = np.diff(body[primitives[order, 0]], prepend=-1) != 0
+    places = np.arange(count)
+    span = leaves
+    while span > 2:
+        begins = new_body | (places % span == 0)
+        starts, segment = np.flatnonzero(begins), np.cumsum(begins) - 1
+        points = centres[order]
+        extent = np.maximum.reduceat(points, starts) - np.minimum.reduceat(points, starts)
+        order = order[np.lexsort((points[places, extent.argmax(axis=1)[segment]], segment))]
+        span //= 2
+
+    has_free = np.zeros(2 * leaves, np.bool_)
+    has_free[leaves : leaves + count] = free[primitives[order]].any(axis=1)
+    while leaves > 1:
+        has_free[leaves // 2 : leaves] = has_free[leaves : 2 * leaves].reshape(-1, 2).any(axis=1)
+        leaves //= 2
+    return Tree(primitives, order, has_free)
+
+
+def fit_boxes(tree: Tree, pose: Floats) -> Boxes:
+    boxes = Boxes(np.empty((len(tree.has_free), 3)), np.empty((len(tree.has_free), 3)))
+    _fit(tree, pose, boxes)
+    return boxes
+
+
+@inline
+def lowest(a: Vector, b: Vector) -> Vector:
+    return (min(a[0], b[0]), min(a[1], b[1]), min(a[2], b[2]))
+
+
+@inline
+def highest(a: Vector, b: Vector) -> Vector:
+    return (max(a[0], b[0]), max(a[1], b[1]), max(a[2], b[2]))
+
+
+@kernel
+def _fit(tree: Tree, pose: Floats, boxes: Boxes) -> None:
+    leaves = len(tree.has_free) // 2
+    for leaf in range(leaves):
+        low, high = (math.inf, math.inf, math.inf), (-math.inf, -math.inf, -math.inf)
+        if leaf < len(tree.order):
+            for corner in range(tree.primitives.shape[1]):
+                point = load(pose, tree.primitives[tree.order[leaf], corner])
+                low, high = lowest(low, point), highest(high, point)
+        store(boxes.low, leaves + leaf, low)
+        store(boxes.high, leaves + leaf, high)
+    for node in range(leaves - 1, 0, -1):
+        left, right = 2 * node, 2 * node + 1
+        store(boxes.low, node, lowest(load(boxes.low, left), load(boxes.low, right)))
+        store(boxes.high, node, highest(load(boxes.high, left), load(boxes.high, right)))
+
+
+@inline
+def _is_near(boxes: Boxes, node: int, low: Vector, high: Vector, reach: float) -> bool:
+    total = 0.0
+    for axis in range(3):
+        apart = max(boxes.low[node, axis] - high[axis], low[axis] - boxes.high[node, axis], 0.0)
+        total += apart * apart
+    return total < reach * reach
+
+
+@inline
+def gather_near(
+    tree: Tree, boxes: Boxes, box: tuple[Vector, Vector], reach: float, free_only: bool, out: Ints
+) -> int:
+    """Write the primitives whose boxes are within `reach` of `box` to `out`; say how many."""
+    leaves = len(tree.has_free) // 2
+    count, node = 0, 1
+    while True:
+        if (tree.has_free[node] or not free_only) and _is_near(boxes, node, box[0], box[1], reach):
+            if node < leaves:
+                node *= 2
+                continue
+            if node - leaves < len(tree.order):
+                out[count] = tree.order[node - leaves]
+                count += 1
+        # On to the next sibling, climbing out of every subtree that is finished.
+        while node & 1:
+            node >>= 1
+        if node == 0:
+            return count
+        node += 1

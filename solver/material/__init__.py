@@ -1,0 +1,1 @@
+"""Elastic forces and their 3x3 vertex blocks."""

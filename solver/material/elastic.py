@@ -1,0 +1,45 @@
+"""The sum of every element at a vertex."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from solver.arrays import Floats
+from solver.jit import inline, kernel
+from solver.material.bending import Bending, bending_corner
+from solver.material.membrane import Membrane, membrane_corner
+from solver.vectors import ZERO, ZERO_BLOCK, Block, Vector, add, add_block, store, store_block
+
+
+class Material(NamedTuple):
+    membrane: Membrane
+    bending: Bending
+
+
+@inline
+def material_at(material: Material, pose: Floats, vertex: int) -> tuple[Vector, Block]:
+    force, block = ZERO, ZERO_BLOCK
+    corners = material.membrane.corners
+    for entry in range(corners.offsets[vertex], corners.offsets[vertex + 1]):
+        f, k = membrane_corner(material.membrane, pose, corners.items[entry])
+        force, block = add(force, f), add_block(block, 1.0, k)
+    corners = material.bending.corners
+    for entry in range(corners.offsets[vertex], corners.offsets[vertex + 1]):
+        f, k = bending_corner(material.bending, pose, corners.items[entry])
+        force, block = add(force, f), add_block(block, 1.0, k)
+    return force, block
+
+
+def evaluate_material(material: Material, pose: Floats) -> tuple[Floats, Floats]:
+    """Every vertex's force (V, 3) in N and block (V, 3, 3) in N/m."""
+    forces, blocks = np.empty((len(pose), 3)), np.empty((len(pose), 3, 3))
+    _evaluate(material, pose, forces, blocks)
+    return forces, blocks
+
+
+@kernel
+def _evaluate(material: Material, pose: Floats, forces: Floats, blocks: Floats) -> None:
+    for vertex in range(len(pose)):
+        force, block = material_at(material, pose, vertex)
+        store(forces, vertex, force)
+        store_block(blocks, vertex, block)

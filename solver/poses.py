@@ -1,0 +1,41 @@
+"""The poses of one step, and where the trial begins."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from solver.arrays import Floats
+from solver.model import Model
+from solver.state import State
+from solver.switches import InitialGuess, Settings
+
+
+class Poses(NamedTuple):
+    """Each (V, 3) m."""
+
+    start: Floats
+    target: Floats  # y = start + dt·v + dt²·g
+    trial: Floats  # moves freely, and may penetrate
+    anchor: Floats  # follows the trial as far as the planes allow
+
+
+def _ahead(model: Model, state: State, dt: float, shares: Floats) -> Floats:
+    """start + dt·v + share·dt²·g. Vertices that are not free have no velocity."""
+    fall = np.outer(shares * model.free, dt * dt * model.gravity)
+    return np.ascontiguousarray(state.positions + (dt * state.velocities + fall))
+
+
+def new_poses(model: Model, settings: Settings, state: State) -> Poses:
+    start = np.array(state.positions, np.float64, order="C")
+    target = _ahead(model, state, settings.dt, np.ones(len(start)))
+    return Poses(start, target, start.copy(), start.copy())
+
+
+def initial_guess(model: Model, settings: Settings, state: State, poses: Poses) -> Floats:
+    if settings.initial_guess == InitialGuess.GRAVITY:
+        return poses.target
+    shares = np.zeros(len(poses.start))
+    if settings.initial_guess == InitialGuess.ADAPTIVE and model.gravity.any():
+        followed = (state.accelerations * model.gravity).sum(axis=1) / (model.gravity**2).sum()
+        shares = np.clip(followed, 0.0, 1.0)
+    return _ahead(model, state, settings.dt, shares)

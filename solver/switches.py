@@ -1,0 +1,274 @@
+"""The switches. Widgets, `--set` keys, validation and the manual all come from this table."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from solver.domains import NON_NEGATIVE, POSITIVE, Choice, Number, suggestion
+from solver.support import RULES
+
+
+class Contact(StrEnum):
+    ALM = "alm"
+    PENALTY = "penalty"
+    OFF = "off"
+
+
+class ForceDirection(StrEnum):
+    PLANE_NORMAL = "plane_normal"
+    CLOSEST_POINT = "closest_point"
+
+
+class InitialGuess(StrEnum):
+    GRAVITY = "gravity"
+    VELOCITY = "velocity"
+    ADAPTIVE = "adaptive"
+
+
+class BudgetRule(StrEnum):
+    PATH_LENGTH = "path_length"
+    DISTANCE = "distance"
+
+
+class Group(StrEnum):
+    MAIN = "Main"
+    CONTACT = "Contact"
+    STEPPING = "Stepping"
+    PLANES = "Planes and detection"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Switch:
+    domain: Number | Choice
+    group: Group
+    help: str
+    unit: str = ""
+    newton_name: str = ""
+    alm_only: bool = False
+
+
+def _switch(default: Any, domain: Number | Choice, group: Group, text: str, **more: Any) -> Any:
+    switch = Switch(domain=domain, group=group, help=text, **more)
+    return dataclasses.field(default=default, metadata={"switch": switch})
+
+
+def _count(low: int) -> Number:
+    return Number(low=low, high=100_000, whole=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """A value for every switch. `changed` is the checked way to get other values."""
+
+    force_direction: str = _switch(
+        ForceDirection.PLANE_NORMAL,
+        Choice(tuple(ForceDirection)),
+        Group.MAIN,
+        "How a row measures its gap, and so which way it pushes: along the stored plane normal n, "
+        "or along the closest-point direction d.",
+        newton_name="particle_contact_alm_force_direction",
+        alm_only=True,
+    )
+    rho_floor: float = _switch(
+        1.0,
+        NON_NEGATIVE,
+        Group.MAIN,
+        "The least value of the metric ρ, as a multiple of K. 0 turns the floor off.",
+        unit="× K",
+        newton_name="particle_contact_alm_rho_floor_ratio",
+        alm_only=True,
+    )
+    rho_rule: str = _switch(
+        "inertia",
+        Choice(RULES.keys()),
+        Group.MAIN,
+        "Where ρ comes from: m/dt² alone, or that plus the vertex's material stiffness.",
+        alm_only=True,
+    )
+    contact: str = _switch(
+        Contact.ALM,
+        Choice(tuple(Contact)),
+        Group.MAIN,
+        "Rows with multipliers, a penalty with a barrier, or no contact at all.",
+    )
+    contact_stiffness: float = _switch(
+        1000.0,
+        POSITIVE,
+        Group.CONTACT,
+        "K: the stiffness of one row inside the margin.",
+        unit="N/m",
+        newton_name="soft_contact_ke",
+    )
+    contact_damping: float = _switch(
+        0.0,
+        NON_NEGATIVE,
+        Group.CONTACT,
+        "Extra push for each m/s of closing speed, inside the margin.",
+        unit="N·s/m",
+        newton_name="soft_contact_kd",
+    )
+    friction: float = _switch(
+        0.0,
+        NON_NEGATIVE,
+        Group.CONTACT,
+        "Coulomb's coefficient. With few iterations it is far stickier than that.",
+        newton_name="soft_contact_mu",
+    )
+    margin: float = _switch(
+        0.02,
+        POSITIVE,
+        Group.CONTACT,
+        "R: the gap below which a row starts to push.",
+        unit="m",
+        newton_name="particle_self_contact_margin",
+    )
+    hard_gap: float | None = _switch(
+        None,
+        Number(low=0.0, automatic=True),
+        Group.CONTACT,
+        "h: the gap that the wall holds, below the margin. auto is a quarter of the margin.",
+        unit="m",
+        newton_name="particle_contact_alm_hard_gap",
+        alm_only=True,
+    )
+    rho_scale: float = _switch(
+        1.0,
+        POSITIVE,
+        Group.CONTACT,
+        "Multiplies ρ before the floor, and the friction metric.",
+        newton_name="particle_contact_alm_rho_scale",
+    )
+    warm_start: float = _switch(
+        1.0,
+        Number(low=0.0, high=1.0),
+        Group.CONTACT,
+        "The share of each multiplier that is kept from one step to the next.",
+        alm_only=True,
+    )
+    iterations: int = _switch(6, _count(1), Group.STEPPING, "Sweeps in each step.")
+    rate: float = _switch(
+        60.0, Number(low=0.001, high=1e9), Group.STEPPING, "Frames per second.", unit="1/s"
+    )
+    substeps: int = _switch(1, _count(1), Group.STEPPING, "Steps in each frame.")
+    initial_guess: str = _switch(
+        InitialGuess.GRAVITY,
+        Choice(tuple(InitialGuess)),
+        Group.STEPPING,
+        "Where the trial starts: moved by velocity and gravity, by velocity alone, or by "
+        "velocity and as much of gravity as the vertex followed in the last step.",
+    )
+    gap: float = _switch(
+        0.01,
+        NON_NEGATIVE,
+        Group.PLANES,
+        "How far beyond the margin detection reaches. More of it raises the speed cap.",
+        unit="m",
+        newton_name="particle_self_contact_gap",
+    )
+    commit_every: int = _switch(
+        1,
+        _count(0),
+        Group.PLANES,
+        "Sweeps from one commit to the next. 0 never commits between sweeps.",
+        unit="sweeps",
+        newton_name="particle_dat_plane_update_interval",
+        alm_only=True,
+    )
+    final_commits: int = _switch(
+        2,
+        _count(1),
+        Group.PLANES,
+        "Commits after the last sweep.",
+        newton_name="particle_dat_truncation_iterations",
+    )
+    relaxation: float = _switch(
+        0.85,
+        Number(low=0.0, high=1.0, exclusive=True),
+        Group.PLANES,
+        "The share of the way to a plane that a truncated vertex goes. It scales the budget too.",
+        newton_name="dat_conservative_bound_relaxation",
+    )
+    budget_rule: str = _switch(
+        BudgetRule.PATH_LENGTH,
+        Choice(tuple(BudgetRule)),
+        Group.PLANES,
+        "What the motion budget limits: the length of the anchor's path in a step, or its "
+        "distance from the start.",
+        newton_name="particle_dat_budget_rule",
+    )
+    parallel_sine: float = _switch(
+        0.01,
+        Number(low=0.0, high=1.0),
+        Group.PLANES,
+        "Two edges whose sine is below this keep their plane but carry no force.",
+    )
+    filter_rings: int = _switch(
+        2,
+        _count(1),
+        Group.PLANES,
+        "Pairs fewer than this many mesh edges apart are skipped, and can cross. "
+        "Only 1 rules out every intersection.",
+        newton_name="particle_topological_contact_filter_threshold",
+    )
+
+    @property
+    def dt(self) -> float:
+        return 1.0 / (self.rate * self.substeps)
+
+    @property
+    def wall_gap(self) -> float:
+        return self.margin / 4 if self.hard_gap is None else self.hard_gap
+
+    @property
+    def reach(self) -> float:
+        return self.margin + self.gap
+
+    @property
+    def budget(self) -> float:
+        """How far a vertex may go in a step, m: two undetected ones then cannot meet."""
+        return 0.5 * self.relaxation * self.reach
+
+    @property
+    def speed_cap(self) -> float | None:
+        return None if self.contact == Contact.OFF else self.budget / self.dt
+
+    def as_dict(self) -> dict[str, Any]:
+        values = {name: getattr(self, name) for name in SWITCHES}
+        return {name: str(v) if isinstance(v, str) else v for name, v in values.items()}
+
+    def changed(self, changes: Mapping[str, object]) -> "Settings":
+        """A copy with `changes`. Raises ValueError, in words for the user, if one is wrong."""
+        checked: dict[str, Any] = {}
+        for key, value in changes.items():
+            name = switch_name(key)
+            if name is None:
+                raise ValueError(f"'{key}' is not a switch. {suggestion(key, SWITCHES)}")
+            if name in checked:
+                raise ValueError(f"{name} is given twice, once as '{key}'. Keep one.")
+            try:
+                checked[name] = SWITCHES[name].domain.check(value)
+            except ValueError as error:
+                raise ValueError(f"{key} {error}") from None
+        settings = dataclasses.replace(self, **checked)
+        if settings.wall_gap >= settings.margin:
+            raise ValueError(
+                f"hard_gap ({settings.wall_gap:g} m) must be below margin ({settings.margin:g} m). "
+                "Lower hard_gap, or set it to auto."
+            )
+        return settings
+
+
+SWITCHES: dict[str, Switch] = {
+    field.name: field.metadata["switch"] for field in dataclasses.fields(Settings)
+}
+
+
+def switch_name(key: str) -> str | None:
+    """The switch that `key` names, by our name or Newton's, in any letter case."""
+    folded = key.casefold()
+    for name, switch in SWITCHES.items():
+        if folded and folded in (name, switch.newton_name):
+            return name
+    return None

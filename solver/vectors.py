@@ -1,0 +1,120 @@
+"""3-vectors and symmetric 3x3 blocks as tuples, which stay in registers."""
+
+import math
+
+from solver.arrays import Floats
+from solver.jit import inline
+
+Vector = tuple[float, float, float]
+Block = tuple[float, float, float, float, float, float]  # xx, yy, zz, xy, xz, yz
+
+ZERO: Vector = (0.0, 0.0, 0.0)
+ZERO_BLOCK: Block = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+
+
+@inline
+def load(array: Floats, index: int) -> Vector:
+    return (array[index, 0], array[index, 1], array[index, 2])
+
+
+@inline
+def store(array: Floats, index: int, a: Vector) -> None:
+    array[index, 0], array[index, 1], array[index, 2] = a
+
+
+@inline
+def add(a: Vector, b: Vector) -> Vector:
+    return (a[0] + b[0], a[1] + b[1], a[2] + b[2])
+
+
+@inline
+def sub(a: Vector, b: Vector) -> Vector:
+    return (a[0] - b[0], a[1] - b[1], a[2] - b[2])
+
+
+@inline
+def scale(s: float, a: Vector) -> Vector:
+    return (s * a[0], s * a[1], s * a[2])
+
+
+@inline
+def add_scaled(a: Vector, s: float, b: Vector) -> Vector:
+    """a + s·b"""
+    return (a[0] + s * b[0], a[1] + s * b[1], a[2] + s * b[2])
+
+
+@inline
+def dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inline
+def cross(a: Vector, b: Vector) -> Vector:
+    return (a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0])
+
+
+@inline
+def norm(a: Vector) -> float:
+    return math.sqrt(dot(a, a))
+
+
+@inline
+def unit(a: Vector) -> Vector:
+    """a/|a|, or zero if a is."""
+    length = norm(a)
+    return scale(1.0 / length, a) if length > 0.0 else ZERO
+
+
+@inline
+def diagonal(s: float) -> Block:
+    """s·I"""
+    return (s, s, s, 0.0, 0.0, 0.0)
+
+
+@inline
+def add_outer(m: Block, s: float, a: Vector) -> Block:
+    """m + s·aaᵀ"""
+    x, y, z = a
+    return (
+        m[0] + s * x * x,
+        m[1] + s * y * y,
+        m[2] + s * z * z,
+        m[3] + s * x * y,
+        m[4] + s * x * z,
+        m[5] + s * y * z,
+    )
+
+
+@inline
+def add_block(m: Block, s: float, n: Block) -> Block:
+    """m + s·n"""
+    return (
+        m[0] + s * n[0],
+        m[1] + s * n[1],
+        m[2] + s * n[2],
+        m[3] + s * n[3],
+        m[4] + s * n[4],
+        m[5] + s * n[5],
+    )
+
+
+@inline
+def store_block(array: Floats, index: int, m: Block) -> None:
+    xx, yy, zz, xy, xz, yz = m
+    store(array[index], 0, (xx, xy, xz))
+    store(array[index], 1, (xy, yy, yz))
+    store(array[index], 2, (xz, yz, zz))
+
+
+@inline
+def solve(m: Block, b: Vector) -> Vector:
+    """m⁻¹b for a positive definite m, by LDLᵀ: it keeps its digits when inertia is tiny."""
+    xx, yy, zz, xy, xz, yz = m
+    l10, l20 = xy / xx, xz / xx
+    d1 = yy - l10 * xy
+    l21 = (yz - l20 * xy) / d1
+    d2 = zz - l20 * xz - l21 * l21 * d1
+    c1 = b[1] - l10 * b[0]
+    z = (b[2] - l20 * b[0] - l21 * c1) / d2
+    y = c1 / d1 - l21 * z
+    return (b[0] / xx - l10 * y - l20 * z, y, z)
