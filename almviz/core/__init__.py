@@ -1,0 +1,1 @@
+"""Scenes, runs, frames and measures. No Qt and no VTK."""

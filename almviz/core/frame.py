@@ -1,0 +1,127 @@
+"""A frame: its time and positions, and whatever else its source knows. It never changes."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from solver.arrays import Flags, Floats, Ints
+from solver.contact.readings import Forces
+from solver.switches import Settings
+
+
+class Origin(StrEnum):
+    RECORDED = "recorded"  # as the solver had them while it stepped
+    DERIVED = "derived"  # worked out afterwards
+
+
+class Moment(StrEnum):
+    APPLIED = "as applied"  # at the last dual update: the stored n, and the trial's d
+    ANCHOR = "at the anchor"  # after the last commit, where n is d by construction
+
+
+def freeze(*values: object) -> None:
+    """Make arrays read-only: frames are shared between threads."""
+    for value in values:
+        if isinstance(value, np.ndarray):
+            value.flags.writeable = False
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RowGeometry:
+    """All rows at one moment. What depends on n is NaN for a pair with no separator."""
+
+    moment: Moment
+    pose: Floats  # (V, 3) m
+    weights: Floats  # (R, 4) b, with P − w = Σ bᵢxᵢ
+    normal: Floats  # (R, 3) n
+    direction: Floats  # (R, 3) d
+    gap_normal: Floats  # (R,) m
+    gap_direction: Floats  # (R,) m
+    tilt_normal: Floats  # (R,) degrees
+    tilt_direction: Floats  # (R,) degrees
+
+    def __post_init__(self) -> None:
+        freeze(*vars(self).values())
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RowSet:
+    """The rows of a frame's last step."""
+
+    origin: Origin
+    keys: Ints  # (R,) each pair's identity, sorted
+    vertices: Ints  # (R, 4)
+    kind: Ints  # (R,) Kind
+    idle: Ints  # (R,) Idle, as applied
+    rho: Floats | None  # (R,) N/m, as applied; the penalty path has none
+    rho_unfloored: Floats | None
+    at_anchor: RowGeometry
+    as_applied: RowGeometry | None  # nothing has been applied before the first step
+    forces: Forces | None
+
+    def __post_init__(self) -> None:
+        freeze(*vars(self).values(), *(self.forces or ()))
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def geometry(self, moment: Moment) -> RowGeometry:
+        """At that moment if there was one; the result says which it is."""
+        return self.as_applied if moment == Moment.APPLIED and self.as_applied else self.at_anchor
+
+    @property
+    def loaded(self) -> Flags:
+        """Whether each row carries force."""
+        return self.forces.normal > 0.0 if self.forces else np.zeros(len(self), np.bool_)
+
+    def of_vertex(self, vertex: int) -> Ints:
+        return np.flatnonzero(self.vertices.ravel() == vertex) // 4
+
+    def find(self, key: int) -> int | None:
+        row = int(np.searchsorted(self.keys, key))
+        return row if row < len(self) and self.keys[row] == key else None
+
+    def weights_of(self, vertex: int, rows: Ints, geometry: RowGeometry) -> Floats:
+        """The vertex's own weight b in each of its `rows`."""
+        return geometry.weights[rows][self.vertices[rows] == vertex]
+
+    def witnesses(self, rows: Ints, geometry: RowGeometry) -> tuple[Floats, Floats]:
+        """P and w: the closest points on the first side and on the second, each (N, 3)."""
+        terms = geometry.weights[rows, :, None] * geometry.pose[self.vertices[rows]]
+        first = (np.arange(4) < self.kind[rows, None])[:, :, None]
+        return (terms * first).sum(axis=1), -(terms * ~first).sum(axis=1)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Balance:
+    """The forces on each vertex at the trial, as applied. Each is (V, 3) N."""
+
+    weight: Floats
+    inertia: Floats  # −m·a, where a takes the vertex to the trial
+    material: Floats
+    contact: Floats
+
+    def __post_init__(self) -> None:
+        freeze(*vars(self).values())
+
+    @property
+    def residual(self) -> Floats:
+        """What the iteration left unbalanced. A fixed vertex's support takes all of it."""
+        return self.weight + self.inertia + self.material + self.contact
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Frame:
+    index: int
+    time: float  # s
+    positions: Floats  # (V, 3) m
+    velocities: Floats | None = None  # (V, 3) m/s
+    settings: Settings | None = None  # the switches that made it
+    rows: RowSet | None = None
+    balance: Balance | None = None
+    cut: Ints | None = None  # (V,) Cut, in any commit of the frame
+    step_seconds: float | None = None  # wall time of one step
+
+    def __post_init__(self) -> None:
+        freeze(*vars(self).values())

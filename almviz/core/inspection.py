@@ -1,0 +1,64 @@
+"""Questions about one frame that the window and the commands share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from almviz.core.frame import Frame
+from almviz.core.scene import Scene
+from solver.arrays import Floats
+from solver.switches import Contact, ForceDirection
+
+
+def hardest_pushed(scene: Scene, frame: Frame) -> int | None:
+    """The free vertex with the largest lateral contact force, as applied; None if none has any."""
+    if frame.balance is None:
+        return None
+    pushes = np.where(scene.cloth.free, scene.lateral(frame.balance.contact), 0.0)
+    return int(pushes.argmax()) if pushes.max() > 0.0 else None
+
+
+def acting_direction(frame: Frame) -> ForceDirection:
+    """Which way the rows of this frame pushed."""
+    settings = frame.settings
+    if settings and settings.contact == Contact.ALM:
+        return ForceDirection(settings.force_direction)
+    return ForceDirection.CLOSEST_POINT
+
+
+def convention_totals(frame: Frame, vertex: int) -> dict[ForceDirection, Floats]:
+    """The vertex's contact force under each convention, from the same multipliers, N."""
+    rows = frame.rows
+    if not (rows and rows.forces and rows.as_applied):
+        return {}
+    own = rows.of_vertex(vertex)
+    weights = rows.weights_of(vertex, own, rows.as_applied)
+    acting = acting_direction(frame)
+    return {
+        convention: weights
+        @ (rows.forces.total if convention == acting else rows.forces.total_other)[own]
+        for convention in ForceDirection
+        if convention == acting or rows.rho is not None
+    }
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetricSummary:
+    stiffness_ratio: float  # the largest K/ρ before the floor
+    least: float  # ρ in use, N/m
+    greatest: float
+    share_on_floor: float
+
+
+def summarise_metric(frame: Frame) -> MetricSummary | None:
+    rows = frame.rows
+    if not (rows and frame.settings) or rows.rho is None or rows.rho_unfloored is None:
+        return None
+    with np.errstate(all="ignore"):
+        ratio = frame.settings.contact_stiffness / rows.rho_unfloored.min()
+    return MetricSummary(
+        stiffness_ratio=float(ratio),
+        least=float(rows.rho.min()),
+        greatest=float(rows.rho.max()),
+        share_on_floor=float((rows.rho > rows.rho_unfloored).mean()),
+    )

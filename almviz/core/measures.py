@@ -1,0 +1,127 @@
+"""Measures: numbers that every frame has. Plots, CSV columns and the manual come from this table."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from almviz.core.frame import Frame
+from almviz.core.scene import Scene
+from solver.arrays import Floats
+from solver.codes import Cut, Idle
+
+Reading = Callable[[Scene, Frame], Any]  # a number, or None where the frame does not know
+
+
+@dataclass(frozen=True)
+class Measure:
+    label: str
+    unit: str  # SI, or degrees
+    help: str
+    read: Reading
+
+
+def centre(scene: Scene, values: Floats) -> Floats:
+    """The mass-weighted mean over the free vertices, along the scene's axes."""
+    means: Floats = scene.axes @ (scene.mass_shares @ values)
+    return means
+
+
+def _drift(scene: Scene, frame: Frame) -> float:
+    return math.hypot(*centre(scene, frame.positions - scene.start)[:2])
+
+
+def _speed(scene: Scene, frame: Frame) -> float | None:
+    if frame.velocities is None:
+        return None
+    return math.sqrt(np.square(frame.velocities).sum() / max(len(scene.free_vertices), 1))
+
+
+def _contact_force(part: Callable[[Floats], float]) -> Reading:
+    def read(scene: Scene, frame: Frame) -> float | None:
+        balance = frame.balance
+        return part(scene.axes @ (scene.cloth.free @ balance.contact)) if balance else None
+
+    return read
+
+
+def _cut_count(cause: Cut) -> Reading:
+    return lambda _, frame: None if frame.cut is None else np.count_nonzero(frame.cut & cause.value)
+
+
+def _row_count(which: Callable[[Any], Any]) -> Reading:
+    return lambda _, frame: None if frame.rows is None else np.count_nonzero(which(frame.rows))
+
+
+def tilt_key(statistic: str, arrow: str, *, loaded: bool) -> str:
+    return f"tilt_{arrow}_{statistic}" + ("_loaded" if loaded else "")
+
+
+def _tilt(statistic: str, arrow: str, loaded: bool) -> Measure:
+    def read(scene: Scene, frame: Frame) -> float | None:
+        rows = frame.rows
+        if not (rows and rows.as_applied):
+            return None
+        tilts = rows.as_applied.tilt_normal if arrow == "n" else rows.as_applied.tilt_direction
+        tilts = tilts[rows.loaded if loaded else rows.idle != Idle.NO_SEPARATOR.value]
+        if not len(tilts):
+            return None
+        return float(tilts.mean() if statistic == "mean" else tilts.max())
+
+    word = "Mean" if statistic == "mean" else "Largest"
+    scope = "rows with force" if loaded else "all rows"
+    return Measure(f"{word} tilt of {arrow}, {scope}", "°", "From the vertical, as applied.", read)
+
+
+MEASURES: dict[str, Measure] = {
+    "time": Measure("Time", "s", "Since the start.", lambda _, frame: frame.time),
+    "drift": Measure(
+        "Drift",
+        "m",
+        "How far the free vertices' centre of mass is from its start, across gravity.",
+        _drift,
+    ),
+    "speed": Measure("Speed", "m/s", "The RMS speed of the free vertices in this frame.", _speed),
+    "lateral_force": Measure(
+        "Lateral contact force",
+        "N",
+        "The sum of the contact forces on the free vertices, across gravity, as applied.",
+        _contact_force(lambda total: math.hypot(total[0], total[1])),
+    ),
+    "vertical_force": Measure(
+        "Vertical contact force",
+        "N",
+        "The same sum against gravity. At rest it equals the weight only once converged.",
+        _contact_force(lambda total: float(total[2])),
+    ),
+    "rows": Measure("Rows", "", "Pairs within margin + gap.", _row_count(lambda rows: rows.kind)),
+    "loaded_rows": Measure(
+        "Rows with force", "", "As applied.", _row_count(lambda rows: rows.loaded)
+    ),
+    "no_separator": Measure(
+        "Pairs with no separator",
+        "",
+        "They touch or cross, and have no plane and no force.",
+        _row_count(lambda rows: rows.idle == Idle.NO_SEPARATOR.value),
+    ),
+    "truncated": Measure(
+        "Truncated vertices", "", "Stopped by a plane in any commit.", _cut_count(Cut.PLANE)
+    ),
+    "capped": Measure(
+        "Speed-capped vertices", "", "Stopped by the budget in any commit.", _cut_count(Cut.BUDGET)
+    ),
+    **{
+        tilt_key(statistic, arrow, loaded=loaded): _tilt(statistic, arrow, loaded)
+        for loaded in (False, True)
+        for statistic in ("mean", "max")
+        for arrow in "nd"
+    },
+}
+
+
+@np.errstate(all="ignore")
+def measure_frame(scene: Scene, frame: Frame) -> Floats:
+    """Every measure in the table's order; NaN where the frame does not know."""
+    return np.array([measure.read(scene, frame) for measure in MEASURES.values()], np.float64)

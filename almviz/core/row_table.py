@@ -1,0 +1,191 @@
+"""Rows as a table. The window and `almviz rows` take their columns from here."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from almviz.core.frame import Moment, RowGeometry, RowSet
+from almviz.core.scene import Scene
+from solver.arrays import Floats, Ints
+from solver.codes import Idle, Kind, Regime
+from solver.contact.readings import Forces
+
+UNKNOWN = "–"
+
+
+@dataclass(frozen=True, eq=False)
+class RowListing:
+    """Some rows of a frame, seen from one vertex or from none."""
+
+    scene: Scene
+    rows: RowSet
+    geometry: RowGeometry
+    chosen: Ints
+    vertex: int | None
+
+    def known(self, values: Floats | None) -> Floats:
+        return np.full(len(self.chosen), np.nan) if values is None else values[self.chosen]
+
+
+def list_rows(scene: Scene, rows: RowSet, moment: Moment, vertex: int | None) -> RowListing:
+    chosen = np.arange(len(rows)) if vertex is None else rows.of_vertex(vertex)
+    return RowListing(scene, rows, rows.geometry(moment), chosen, vertex)
+
+
+@dataclass(frozen=True)
+class Column:
+    label: str
+    unit: str
+    help: str
+    read: Callable[[RowListing], Sequence[Any] | Floats]  # in `unit`; NaN where unknown
+    digits: str = ""  # the format of a number; text has none
+
+    def format(self, value: Any) -> str:
+        if not self.digits:
+            return str(value)
+        return UNKNOWN if math.isnan(value) else format(value + 0.0, self.digits)
+
+
+def name_side(scene: Scene, vertices: Sequence[int]) -> str:
+    """Numbers first, so that no spreadsheet takes a body's name for a formula."""
+    return f"{'·'.join(map(str, vertices))} {scene.body_of(vertices[0]).name}"
+
+
+def name_pair(scene: Scene, rows: RowSet, row: int) -> str:
+    vertices, split = rows.vertices[row].tolist(), rows.kind[row]
+    return f"{name_side(scene, vertices[:split])} / {name_side(scene, vertices[split:])}"
+
+
+def _partners(listing: RowListing) -> list[str]:
+    scene, rows = listing.scene, listing.rows
+    if listing.vertex is None:
+        return [name_pair(scene, rows, row) for row in listing.chosen]
+    names = []
+    for row in listing.chosen:
+        vertices, split = rows.vertices[row].tolist(), rows.kind[row]
+        first, second = vertices[:split], vertices[split:]
+        names.append(name_side(scene, second if listing.vertex in first else first))
+    return names
+
+
+def _regimes(listing: RowListing) -> list[str]:
+    rows = listing.rows
+    names = []
+    for row in listing.chosen:
+        if rows.idle[row]:
+            names.append(Idle(rows.idle[row]).name.lower().replace("_", " "))
+        else:
+            names.append(Regime(rows.forces.regime[row]).name.lower() if rows.forces else UNKNOWN)
+    return names
+
+
+def _angles(listing: RowListing) -> Floats:
+    n, d = listing.geometry.normal[listing.chosen], listing.geometry.direction[listing.chosen]
+    return np.degrees(np.arctan2(np.linalg.norm(np.cross(n, d), axis=1), (n * d).sum(axis=1)))
+
+
+def _multipliers(listing: RowListing) -> Floats:
+    rows = listing.rows
+    if rows.rho is None:
+        return listing.known(None)
+    if rows.forces is None:
+        return np.zeros(len(listing.chosen))
+    applied = listing.geometry.moment == Moment.APPLIED
+    return listing.known(rows.forces.incoming if applied else rows.forces.normal)
+
+
+def _own_weights(listing: RowListing) -> Floats:
+    if listing.vertex is None:
+        return listing.known(None)
+    return listing.rows.weights_of(listing.vertex, listing.chosen, listing.geometry)
+
+
+def _force(part: Callable[[Forces], Floats]) -> Callable[[RowListing], Floats]:
+    return lambda listing: listing.known(part(listing.rows.forces) if listing.rows.forces else None)
+
+
+def _geometry(name: str, factor: float = 1.0) -> Callable[[RowListing], Floats]:
+    return lambda listing: factor * listing.known(getattr(listing.geometry, name))
+
+
+COLUMNS: dict[str, Column] = {
+    "partner": Column("Partner", "", "The other side's vertices, and their body.", _partners),
+    "kind": Column(
+        "Kind",
+        "",
+        "vt is a vertex and a triangle; ee is two edges.",
+        lambda listing: [Kind(kind).name.lower() for kind in listing.rows.kind[listing.chosen]],
+    ),
+    "regime": Column(
+        "Regime",
+        "",
+        "As applied: released, cushion, wall, or the penalty path's barrier. Parallel edges and "
+        "pairs with no separator carry no force at any gap.",
+        _regimes,
+    ),
+    "force": Column(
+        "Force",
+        "N",
+        "f, as applied: the row's push, without damping and friction. A vertex feels b times it.",
+        _force(lambda forces: forces.normal),
+        ".4g",
+    ),
+    "carried": Column(
+        "Carried",
+        "N",
+        "The part of f that is old multiplier: sλ in the cushion, with s = K/(K+ρ); λ at the wall.",
+        _force(lambda forces: forces.carried),
+        ".4g",
+    ),
+    "fresh": Column(
+        "Fresh",
+        "N",
+        "The rest of f, which answers the present gap: sρ(R−gap) in the cushion.",
+        _force(lambda forces: forces.normal - forces.carried),
+        ".4g",
+    ),
+    "gap_normal": Column("Gap n", "mm", "n·(P−w)", _geometry("gap_normal", 1e3), ".4f"),
+    "gap_direction": Column(
+        "Gap d",
+        "mm",
+        "The length of P−w; negative once the trial is through the plane.",
+        _geometry("gap_direction", 1e3),
+        ".4f",
+    ),
+    "tilt_normal": Column(
+        "Tilt n", "°", "Between the stored n and the vertical.", _geometry("tilt_normal"), ".2f"
+    ),
+    "tilt_direction": Column(
+        "Tilt d", "°", "Between d and the vertical.", _geometry("tilt_direction"), ".2f"
+    ),
+    "angle": Column("n to d", "°", "The angle between n and d.", _angles, ".3f"),
+    "multiplier": Column(
+        "λ",
+        "N",
+        "As applied, the multiplier that went into the last dual update. At the anchor, the one "
+        "that came out, which is f.",
+        _multipliers,
+        ".4g",
+    ),
+    "rho": Column(
+        "ρ",
+        "N/m",
+        "The metric at the last dual update, after the floor.",
+        lambda listing: listing.known(listing.rows.rho),
+        ".5g",
+    ),
+    "weight": Column("b", "", "This vertex's signed witness weight.", _own_weights, ".3f"),
+    "damping": Column(
+        "Damping", "N", "As applied, on top of f.", _force(lambda forces: forces.damping), ".4g"
+    ),
+    "friction": Column(
+        "Friction",
+        "N",
+        "The length of the tangential force, as applied.",
+        _force(lambda forces: np.linalg.norm(forces.friction, axis=1)),
+        ".4g",
+    ),
+}

@@ -1,0 +1,84 @@
+"""A scene: bodies ready to simulate, and the switches that a run starts with."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from almviz.core.errors import InputError
+from solver.arrays import Floats, Ints
+from solver.cloth import Cloth
+from solver.switches import Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Body:
+    name: str
+    first_vertex: int
+    vertices: int
+    triangles: int
+    fixed: bool
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Scene:
+    source: str  # the bundled name or path that it came from
+    overrides: tuple[str, ...]  # KEY=VALUE for each key but the switches that was set on top
+    title: str
+    look_for: str
+    seconds: float
+    settings: Settings
+    bodies: tuple[Body, ...]
+    cloth: Cloth
+    start: Floats  # (V, 3) m: the rest shape plus jitter
+    velocities: Floats  # (V, 3) m/s at the start
+    warnings: tuple[str, ...]
+
+    @property
+    def vertex_count(self) -> int:
+        return len(self.start)
+
+    @functools.cached_property
+    def free_vertices(self) -> Ints:
+        return np.flatnonzero(self.cloth.free)
+
+    @functools.cached_property
+    def mass_shares(self) -> Floats:
+        """(V,) each vertex's share of the free mass."""
+        mass = self.cloth.mass * self.cloth.free
+        return mass / (mass.sum() or 1.0)
+
+    @functools.cached_property
+    def axes(self) -> Floats:
+        """Rows: two lateral directions, then up. They are x, y, z if gravity is along −z or 0."""
+        gravity = self.cloth.gravity
+        up = -gravity / np.abs(gravity).max() if gravity.any() else np.array([0.0, 0.0, 1.0])
+        up /= np.linalg.norm(up)
+        first = np.eye(3)[0 if abs(up[0]) < 0.9 else 1]
+        first = first - (first @ up) * up
+        first /= np.linalg.norm(first)
+        return np.array([first, np.cross(up, first), up])
+
+    @functools.cached_property
+    def weight(self) -> float:
+        """Of the free vertices, N."""
+        cloth = self.cloth
+        return float(cloth.mass[cloth.free].sum()) * float(-cloth.gravity @ self.axes[2])
+
+    def lateral(self, vectors: Floats) -> Floats:
+        """The length of each vector's part across gravity."""
+        lengths: Floats = np.hypot(vectors @ self.axes[0], vectors @ self.axes[1])
+        return lengths
+
+    def tilt(self, directions: Floats) -> Floats:
+        """The angle between each direction's line and the vertical, 0° to 90°."""
+        return np.degrees(np.arctan2(self.lateral(directions), np.abs(directions @ self.axes[2])))
+
+    def body_of(self, vertex: int) -> Body:
+        return self.bodies[self.cloth.body[vertex]]
+
+    def check_vertex(self, vertex: int) -> None:
+        if not 0 <= vertex < self.vertex_count:
+            raise InputError(
+                f"{self.source} has no vertex {vertex}. Give one from 0 to {self.vertex_count - 1}."
+            )
