@@ -47,6 +47,7 @@ class Switch:
     unit: str = ""
     newton_name: str = ""
     alm_only: bool = False
+    zero_is_off: bool = False
 
 
 def _switch(default: Any, domain: Number | Choice, group: Group, text: str, **more: Any) -> Any:
@@ -78,6 +79,7 @@ class Settings:
         "The least value of the metric ρ, as a multiple of K. 0 turns the floor off.",
         unit="× K",
         newton_name="particle_contact_alm_rho_floor_ratio",
+        zero_is_off=True,
         alm_only=True,
     )
     rho_rule: str = _switch(

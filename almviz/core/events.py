@@ -37,3 +37,13 @@ class Event:
     @property
     def label(self) -> str:
         return ", ".join(describe(differences(self.before, self.after)))
+
+    @property
+    def story(self) -> str:
+        """With the old values, for a reader who has not seen the run."""
+        changes = differences(self.before, self.after).items()
+        parts = (
+            f"{name} {format_value(getattr(self.before, name))} → {format_value(value)}"
+            for name, value in changes
+        )
+        return f"{', '.join(parts)} at frame {self.frame} ({self.time:.2f} s)"

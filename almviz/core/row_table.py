@@ -43,6 +43,10 @@ class Column:
     read: Callable[[RowListing], Sequence[Any] | Floats]  # in `unit`; NaN where unknown
     digits: str = ""  # the format of a number; text has none
 
+    @property
+    def heading(self) -> str:
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
     def format(self, value: Any) -> str:
         if not self.digits:
             return str(value)
@@ -59,7 +63,7 @@ def name_pair(scene: Scene, rows: RowSet, row: int) -> str:
     return f"{name_side(scene, vertices[:split])} / {name_side(scene, vertices[split:])}"
 
 
-def _partners(listing: RowListing) -> list[str]:
+def _sides(listing: RowListing, *, own: bool) -> list[str]:
     scene, rows = listing.scene, listing.rows
     if listing.vertex is None:
         return [name_pair(scene, rows, row) for row in listing.chosen]
@@ -67,7 +71,7 @@ def _partners(listing: RowListing) -> list[str]:
     for row in listing.chosen:
         vertices, split = rows.vertices[row].tolist(), rows.kind[row]
         first, second = vertices[:split], vertices[split:]
-        names.append(name_side(scene, second if listing.vertex in first else first))
+        names.append(name_side(scene, first if (listing.vertex in first) == own else second))
     return names
 
 
@@ -112,7 +116,12 @@ def _geometry(name: str, factor: float = 1.0) -> Callable[[RowListing], Floats]:
 
 
 COLUMNS: dict[str, Column] = {
-    "partner": Column("Partner", "", "The other side's vertices, and their body.", _partners),
+    "partner": Column(
+        "Partner",
+        "",
+        "The other side's vertices, and their body.",
+        lambda listing: _sides(listing, own=False),
+    ),
     "kind": Column(
         "Kind",
         "",
@@ -176,6 +185,12 @@ COLUMNS: dict[str, Column] = {
         "The metric at the last dual update, after the floor.",
         lambda listing: listing.known(listing.rows.rho),
         ".5g",
+    ),
+    "own": Column(
+        "Own side",
+        "",
+        "The vertex, edge or triangle that this vertex is part of.",
+        lambda listing: _sides(listing, own=True),
     ),
     "weight": Column("b", "", "This vertex's signed witness weight.", _own_weights, ".3f"),
     "damping": Column(

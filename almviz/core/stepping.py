@@ -33,8 +33,7 @@ class Stepper:
     def first_frame(self, settings: Settings) -> Frame:
         """The start, with the rows that the first step finds."""
         step = Step(self.model, settings, self.start)
-        if settings.contact != Contact.OFF:
-            step.run_to(1)
+        step.run_to(1)
         return Frame(
             index=0,
             time=0.0,

@@ -1,0 +1,5 @@
+import sys
+
+from almviz.cli.main import main
+
+sys.exit(main())

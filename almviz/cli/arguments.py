@@ -1,0 +1,83 @@
+"""Arguments that several commands share."""
+
+import argparse
+import re
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from almviz.core.errors import InputError
+from almviz.core.overrides import parse_value, split_assignment
+from almviz.core.scene import Scene
+from almviz.core.scene_file import load_scene
+from almviz.view.sizes import LARGEST_SIDE, SMALLEST_SIDE
+from solver.domains import Number, suggestion
+
+
+class Parser(argparse.ArgumentParser):
+    """Its errors are InputErrors of one line, which name the nearest option for a typo."""
+
+    def __init__(self, **options: Any) -> None:
+        formatter = argparse.RawDescriptionHelpFormatter
+        super().__init__(allow_abbrev=False, formatter_class=formatter, **options)
+
+    def error(self, message: str) -> NoReturn:
+        unknown = re.match(r"unrecognized arguments:.*? (--[\w-]+)", message)
+        hint = f"See '{self.prog} --help'."
+        if unknown:
+            hint = suggestion(unknown[1], (o for o in self._option_string_actions if o != "-h"))
+        raise InputError(f"{message.rstrip('.')}. {hint}")
+
+
+def checked(read: Callable[[str], Any]) -> Callable[[str], Any]:
+    """An argparse type that keeps the words of a ValueError."""
+
+    def convert(text: str) -> Any:
+        try:
+            return read(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return convert
+
+
+def number(domain: Number) -> Callable[[str], Any]:
+    return checked(lambda text: domain.check(parse_value(text)))
+
+
+WHOLE = number(Number(low=0, whole=True))
+
+
+@checked
+def picture_size(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,9})\s*[xX×]\s*(\d{1,9})", text.strip())
+    if not match or not all(SMALLEST_SIDE <= int(side) <= LARGEST_SIDE for side in match.groups()):
+        raise ValueError(
+            f"must be like 1920x1080, each side from {SMALLEST_SIDE} to {LARGEST_SIDE}, not {text!r}"
+        )
+    return int(match[1]), int(match[2])
+
+
+def add_source(parser: Parser, default: str | None = None) -> None:
+    parser.add_argument(
+        "source",
+        metavar="SOURCE",
+        nargs="?" if default else None,
+        default=default,
+        help="a bundled scene's name, or a scene file",
+    )
+    parser.add_argument(
+        "--set",
+        metavar="KEY=VALUE",
+        action="append",
+        default=[],
+        type=checked(split_assignment),
+        help="a switch, a top-level scene key, or BODY.key; may repeat",
+    )
+
+
+def add_json(parser: Parser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON, in SI units and degrees")
+
+
+def scene_from(options: argparse.Namespace) -> Scene:
+    return load_scene(options.source, options.set)

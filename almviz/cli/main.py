@@ -1,0 +1,60 @@
+"""`almviz`: finds the command, runs it, and turns errors into a message and an exit code."""
+
+import argparse
+import difflib
+import io
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from almviz import __version__
+from almviz.cli import check, rows, run, scenes, window
+from almviz.cli.arguments import Parser
+from almviz.cli.output import Exit, warn
+from almviz.core.errors import AlmvizError, InputError
+from almviz.core.scene_file import bundled_scenes
+
+COMMANDS = {"scenes": scenes, "check": check, "run": run, "rows": rows}
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    first = arguments[0].casefold() if arguments else ""
+    if first in COMMANDS:
+        command, arguments = COMMANDS[first], arguments[1:]
+        parser = Parser(prog=f"almviz {first}", description=command.__doc__)
+    else:
+        command = window
+        nearest = difflib.get_close_matches(first, COMMANDS, n=1)
+        if nearest and first not in bundled_scenes() and not os.path.exists(arguments[0]):
+            if not Path(first).suffix:
+                raise InputError(f"no command '{arguments[0]}'. Did you mean '{nearest[0]}'?")
+        listing = [f"  {name:8}{module.__doc__}" for name, module in COMMANDS.items()]
+        epilog = "\n".join(["commands (almviz COMMAND --help says more):", *listing])
+        parser = Parser(prog="almviz", description=window.__doc__, epilog=epilog)
+        parser.add_argument("--version", action="version", version=f"almviz {__version__}")
+    command.configure(parser)
+    parser.set_defaults(execute=command.execute)
+    return parser.parse_args(arguments)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # λ and ρ on a narrow encoding
+    try:
+        options = _parse(list(sys.argv[1:] if arguments is None else arguments))
+        code: int = options.execute(options)
+        sys.stdout.flush()
+    except AlmvizError as error:
+        warn(str(error), "error")
+        return Exit.BAD_INPUT if isinstance(error, InputError) else Exit.FAILED
+    except MemoryError:
+        warn("out of memory. Use a coarser mesh, a smaller margin or fewer frames.", "error")
+        return Exit.FAILED
+    except KeyboardInterrupt:
+        warn("stopped by Ctrl+C.", "error")
+        return Exit.INTERRUPTED
+    except BrokenPipeError:  # the reader, such as head, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Exit.OK
+    return code

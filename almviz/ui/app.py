@@ -1,0 +1,35 @@
+"""Starting the application."""
+
+import signal
+import sys
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+from almviz.core.scene import Scene
+from almviz.ui.preferences import Preferences
+from almviz.ui.window import MainWindow
+
+# The solver takes the GIL back after each kernel. At Python's 5 ms it would wait more than it works.
+_SWITCH_INTERVAL = 0.0002  # s
+
+
+def prepare(application: QApplication) -> None:
+    application.setApplicationName("almviz")
+    application.setStyle("Fusion")
+    font = application.font()
+    if sys.platform == "linux":
+        font.setPointSizeF(min(font.pointSizeF(), 9.0))
+    application.setFont(font)
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+
+
+def launch(scene: Scene) -> int:
+    application = QApplication(["almviz"])
+    prepare(application)
+    window = MainWindow(scene, Preferences())
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: QTimer.singleShot(0, application.closeAllWindows))
+    window.compiler.start()
+    window.show()
+    return application.exec()

@@ -1,0 +1,45 @@
+"""The line above the 3D view: what to try, what is going on, or what went wrong."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel
+
+from almviz.core.notices import frame_notices
+from almviz.ui.session import Session
+from almviz.ui.widgets import restyle
+
+
+def _message(session: Session) -> tuple[str, str]:
+    """The most pressing text, and its level."""
+    status = session.status
+    if status.error:
+        return status.error, "error"
+    if session.remark:
+        return session.remark, "info"
+    if session.preparing and not status.can_step:
+        return session.preparing, "warning"
+    warnings = status.scene.warnings if status.frame.index == 0 else frame_notices(status)
+    if warnings:
+        return " ".join([status.note, *warnings]).strip(), "warning"
+    hint = (
+        "Space plays. Click a vertex to read its rows." if status.frame.index == 0 else status.note
+    )
+    return f"{status.scene.look_for} {hint}".strip() or status.scene.title, "info"
+
+
+class Banner(QLabel):
+    def __init__(self, session: Session) -> None:
+        super().__init__(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
+        self.setObjectName("banner")
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        # Two lines always, so that a passing warning does not resize the view below.
+        lines = self.fontMetrics().lineSpacing()
+        self.setMinimumHeight(2 * lines + 12)
+        self.setMaximumHeight(5 * lines + 12)
+        self._session = session
+        session.changed.connect(self.refresh)
+
+    def refresh(self) -> None:
+        text, level = _message(self._session)
+        self.setText(text)
+        restyle(self, "level", level)

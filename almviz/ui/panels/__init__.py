@@ -1,0 +1,1 @@
+"""The docked panels. Each shows the session, and owns no state."""

@@ -1,0 +1,64 @@
+"""Which overlays are drawn, for which rows, and how much the cloth hides."""
+
+import functools
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QSlider
+
+from almviz.core.frame import Moment
+from almviz.ui.panels.panel import Panel
+from almviz.ui.session import Session
+from almviz.ui.widgets import Choices, tooltip
+from almviz.view.options import Scope
+from almviz.view.overlays import OVERLAYS
+
+
+def moment_choices(session: Session) -> Choices:
+    text = tooltip(
+        "As applied: at the last dual update, with the stored n, the trial's d, and the force "
+        "that acted.",
+        "At the anchor: after the last commit, where n equals d by construction.",
+        "Forces are always as applied.",
+    )
+    return Choices(Moment, lambda choice: session.view(moment=Moment(choice)), text)
+
+
+class OverlaysPanel(Panel):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        form = QFormLayout(self)
+        form.setContentsMargins(8, 6, 8, 6)
+        form.setVerticalSpacing(2)
+        self.scope = Choices(
+            Scope,
+            lambda choice: session.view(scope=Scope(choice)),
+            tooltip("Which rows get their arrows, witnesses, planes and forces drawn."),
+        )
+        self.moment = moment_choices(session)
+        form.addRow("Draw", self.scope)
+        form.addRow("Moment", self.moment)
+        self.boxes = {key: QCheckBox(overlay.label) for key, overlay in OVERLAYS.items()}
+        for key, box in self.boxes.items():
+            box.setToolTip(tooltip(OVERLAYS[key].help))
+            box.toggled.connect(functools.partial(self._toggle, key))
+            form.addRow(box)
+        self.opacity = QSlider(Qt.Orientation.Horizontal, minimum=10, maximum=100)
+        self.opacity.setToolTip(tooltip("How much the free bodies hide what is under them."))
+        self.opacity.valueChanged.connect(self._slide)
+        form.addRow("Opacity", self.opacity)
+
+    def _toggle(self, key: str, shown: bool) -> None:
+        if shown != (key in self.session.options.overlays):
+            self.session.set_overlay(key, shown)
+
+    def _slide(self, percent: int) -> None:
+        if percent != round(100 * self.session.options.opacity):
+            self.session.view(opacity=percent / 100)
+
+    def refresh(self) -> None:
+        options = self.session.options
+        self.scope.show_choice(options.scope)
+        self.moment.show_choice(options.moment)
+        self.opacity.setValue(round(100 * options.opacity))
+        for key, box in self.boxes.items():
+            box.setChecked(key in options.overlays)

@@ -1,0 +1,33 @@
+"""The base of every panel."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from almviz.ui.session import Session
+
+
+class Panel(QWidget):
+    """Calls `refresh` when the session changes, unless it is closed or behind another tab."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.setObjectName("panel")
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        self.session = session
+        self._in_front = True
+        session.changed.connect(self._refresh_if_seen)
+
+    def refresh(self) -> None:
+        raise NotImplementedError
+
+    def set_in_front(self, in_front: bool) -> None:
+        self._in_front = in_front
+        self._refresh_if_seen()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    def _refresh_if_seen(self) -> None:
+        if self._in_front and self.isVisible():
+            self.refresh()

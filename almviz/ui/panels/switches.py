@@ -1,0 +1,169 @@
+"""The switches, one editor for each line of the solver's table, and the metric that they give."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QFrame,
+    QGridLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from almviz.core.events import format_value
+from almviz.core.inspection import summarise_metric
+from almviz.core.overrides import parse_value
+from almviz.ui.panels.panel import Panel
+from almviz.ui.session import Session
+from almviz.ui.widgets import Choices, label, restyle, tooltip
+from solver.domains import Choice
+from solver.switches import SWITCHES, Contact, Group, Settings
+
+_NAME_WIDTH, _UNIT_WIDTH = 112, 44  # px
+
+
+class SwitchEditor(QWidget):
+    entered = Signal()
+
+    def __init__(self, session: Session, name: str) -> None:
+        super().__init__()
+        self._session, self._name, switch = session, name, SWITCHES[name]
+        self._default = self._last_on = getattr(Settings(), name)
+        self.title = QCheckBox(name) if switch.zero_is_off else label(name)
+        self.title.setMinimumWidth(_NAME_WIDTH)
+        if isinstance(self.title, QCheckBox):
+            self.title.clicked.connect(lambda on: self._send(self._last_on if on else 0))
+        self.setToolTip(
+            tooltip(
+                switch.help,
+                f"Takes {switch.domain.describe()}. The default is {format_value(self._default)}.",
+                "Acts only when contact is alm." * switch.alm_only,
+                switch.newton_name and f"In Newton: {switch.newton_name}",
+            )
+        )
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(4)
+        layout.addWidget(self.title)
+        self.editor: Choices | QLineEdit
+        if isinstance(switch.domain, Choice):
+            self.editor = Choices(switch.domain.options, self._send, "")
+            layout.addWidget(self.editor, 1)
+        else:
+            self.editor = QLineEdit(alignment=Qt.AlignmentFlag.AlignRight)
+            self.editor.editingFinished.connect(self._finish_typing)
+            self.editor.returnPressed.connect(self.entered)
+            unit = label(switch.unit, "muted")
+            unit.setFixedWidth(_UNIT_WIDTH)
+            layout.addWidget(self.editor, 1)
+            layout.addWidget(unit)
+        self.editor.setAccessibleName(name)
+
+    def show_settings(self, settings: Settings, scene_settings: Settings) -> None:
+        value = getattr(settings, self._name)
+        if isinstance(self.editor, Choices):
+            self.editor.show_choice(value)
+        elif not self.editor.isModified() and self.editor.text() != format_value(value):
+            self.editor.setText(format_value(value))
+        if isinstance(self.title, QCheckBox):
+            self.title.setChecked(bool(value))
+            self._last_on = value or self._last_on
+        restyle(self.title, "changed", value != getattr(scene_settings, self._name))
+        self.title.setEnabled(settings.contact == Contact.ALM or not SWITCHES[self._name].alm_only)
+
+    def _finish_typing(self) -> None:
+        if isinstance(self.editor, QLineEdit) and self.editor.isModified():
+            self.editor.setModified(False)
+            text = self.editor.text().strip()
+            self._send(parse_value(text) if text else self._default)
+
+    def _send(self, value: object) -> None:
+        self._session.player.change({self._name: value})
+
+
+class MetricCard(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        grid = QGridLayout(self)
+        grid.setContentsMargins(7, 4, 7, 4)
+        grid.setVerticalSpacing(1)
+        self.values = []
+        for row, (name, text) in enumerate(
+            {
+                "K/ρ before the floor": "The largest over this frame's rows. Far above 1, a "
+                "row's force is nearly all old multiplier, unless the floor raises ρ.",
+                "ρ in use": "The least and the greatest over this frame's rows.",
+                "Rows on the floor": "The share of rows whose ρ the floor raised.",
+                "Speed cap": "The motion budget over the time step. No vertex goes faster.",
+            }.items()
+        ):
+            widgets = (label(name, "muted"), label())
+            for column, widget in enumerate(widgets):
+                widget.setToolTip(tooltip(text))
+                grid.addWidget(widget, row, column)
+            widgets[1].setAlignment(Qt.AlignmentFlag.AlignRight)
+            self.values.append(widgets[1])
+
+    def refresh(self, session: Session) -> None:
+        metric, cap = summarise_metric(session.status.frame), session.status.settings.speed_cap
+        texts = ["–", "–", "–", "none" if cap is None else f"{cap:.3g} m/s"]
+        if metric:
+            least, greatest, ratio = (
+                f"{value:.0f}" if 100 <= value < 1e6 else f"{value:.3g}"
+                for value in (metric.least, metric.greatest, metric.stiffness_ratio)
+            )
+            span = least if least == greatest else f"{least}–{greatest}"
+            texts[:3] = ratio, f"{span} N/m", f"{metric.share_on_floor:.0%}"
+        for widget, text in zip(self.values, texts, strict=True):
+            widget.setText(text)
+
+
+class SwitchesPanel(Panel):
+    entered = Signal()  # typing is over, and the keys can go back to the transport
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.editors = {name: SwitchEditor(session, name) for name in SWITCHES}
+        self.metric_card = MetricCard()
+        self.sections: dict[Group, QToolButton] = {}
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(8, 6, 8, 6)
+        layout.setSpacing(4)
+        for group in Group:
+            box = QWidget()
+            rows = QVBoxLayout(box)
+            rows.setContentsMargins(0, 0, 0, 0)
+            rows.setSpacing(3)
+            for name, editor in self.editors.items():
+                if SWITCHES[name].group == group:
+                    rows.addWidget(editor)
+                    editor.entered.connect(self.entered)
+            if group == Group.MAIN:
+                rows.addWidget(self.metric_card)
+            else:
+                self.sections[group] = self._fold(group, box)
+                layout.addWidget(self.sections[group])
+            layout.addWidget(box)
+        layout.addStretch()
+
+    @staticmethod
+    def _fold(title: str, box: QWidget) -> QToolButton:
+        header = QToolButton(checkable=True)
+        header.setObjectName("section")
+
+        def show(is_open: bool) -> None:
+            header.setText(f"{'▾' if is_open else '▸'} {title}")
+            box.setVisible(is_open)
+
+        header.toggled.connect(show)
+        show(False)
+        return header
+
+    def refresh(self) -> None:
+        status = self.session.status
+        self.metric_card.refresh(self.session)
+        for editor in self.editors.values():
+            editor.show_settings(status.settings, status.scene.settings)

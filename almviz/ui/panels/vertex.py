@@ -1,0 +1,138 @@
+"""The selected vertex: which it is, its force balance, and its rows seen edge-on."""
+
+import numpy as np
+from PySide6.QtCore import QRegularExpression, Qt, Signal
+from PySide6.QtGui import QAction, QRegularExpressionValidator
+from PySide6.QtWidgets import (
+    QFrame,
+    QGridLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QSizePolicy,
+    QStackedLayout,
+    QVBoxLayout,
+    QWidget,
+)
+
+from almviz.core.frame import Frame
+from almviz.core.row_table import UNKNOWN
+from almviz.core.units import prefixed
+from almviz.ui.panels.edge_on import EdgeOnDiagram
+from almviz.ui.panels.panel import Panel
+from almviz.ui.session import Session
+from almviz.ui.widgets import button, label, placeholder, tooltip
+
+_TERMS = {
+    "weight": "m·g",
+    "inertia": "−m·a, where a is the acceleration that takes the vertex to its trial.",
+    "material": "Membrane and bending, at the trial.",
+    "contact": "The sum over its rows of b times the row's force.",
+    "residual": "The sum of the four: what the iteration left unbalanced. "
+    "A fixed vertex's support takes all of it.",
+}
+
+
+class BalanceTable(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        grid = QGridLayout(self)
+        grid.setContentsMargins(8, 4, 8, 4)
+        grid.setVerticalSpacing(1)
+        self.title = label(style="muted")
+        grid.addWidget(self.title, 0, 0)
+        grid.setColumnStretch(0, 2)
+        self.names = {term: label(term.capitalize()) for term in _TERMS}
+        self.cells = {term: [label() for _ in "xyz"] for term in _TERMS}
+        for row, term in enumerate(_TERMS, 1):
+            self.names[term].setToolTip(tooltip(_TERMS[term]))
+            grid.addWidget(self.names[term], row, 0)
+        for column, axis in enumerate("xyz"):
+            grid.setColumnStretch(column + 1, 1)
+            for row, cell in enumerate(
+                [label(axis, "muted"), *(c[column] for c in self.cells.values())]
+            ):
+                cell.setAlignment(Qt.AlignmentFlag.AlignRight)
+                cell.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+                cell.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+                grid.addWidget(cell, row, column + 1)
+        for widget in (self.names["residual"], *self.cells["residual"]):
+            widget.setObjectName("strong")
+
+    def refresh(self, frame: Frame, vertex: int, *, free: bool) -> None:
+        balance = frame.balance
+        forces = {term: getattr(balance, term)[vertex] for term in _TERMS} if balance else {}
+        factor, unit = prefixed(float(np.abs(list(forces.values())).max(initial=0.0)), "N")
+        self.title.setText(f"Forces as applied ({unit})")
+        self.names["residual"].setText("Residual" if free else "On its support")
+        for term, cells in self.cells.items():
+            for axis, cell in enumerate(cells):
+                value = round(forces[term][axis] / factor, 3) + 0.0 if forces else None
+                cell.setText(
+                    UNKNOWN
+                    if value is None
+                    else format(value, ".3f" if abs(value) < 1e4 else ".3g")
+                )
+
+
+class VertexPanel(Panel):
+    entered = Signal()
+
+    def __init__(self, session: Session, actions: list[QAction]) -> None:
+        super().__init__(session)
+        self.number = QLineEdit(placeholderText="number")
+        self.number.setValidator(
+            QRegularExpressionValidator(QRegularExpression("[0-9]{0,9}"), self)
+        )
+        self.number.setFixedWidth(64)
+        self.number.setToolTip(tooltip("Vertices count from 0, through the bodies in file order."))
+        self.number.editingFinished.connect(self._finish_typing)
+        self.number.returnPressed.connect(self.entered)
+        self.owner = label(style="strong")
+        self.owner.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        header = QHBoxLayout()
+        header.addWidget(self.number)
+        header.addWidget(self.owner, 1)
+        for action in actions:
+            header.addWidget(button(action))
+
+        self.balance, self.diagram = BalanceTable(), EdgeOnDiagram(session)
+        details = QWidget()
+        column = QVBoxLayout(details)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(self.balance)
+        column.addWidget(self.diagram, 1)
+        self._pages = QStackedLayout()
+        self._pages.addWidget(
+            placeholder(
+                "Click a vertex, or type its number, to see its force balance and its n and d."
+            )
+        )
+        self._pages.addWidget(details)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(8, 6, 8, 4)
+        layout.addLayout(header)
+        layout.addLayout(self._pages, 1)
+
+    def refresh(self) -> None:
+        status, vertex = self.session.status, self.session.options.vertex
+        text = "" if vertex is None else str(vertex)
+        if not self.number.isModified() and self.number.text() != text:
+            self.number.setText(text)
+        self._pages.setCurrentIndex(int(vertex is not None))
+        if vertex is None:
+            self.owner.clear()
+            return
+        body, free = status.scene.body_of(vertex), bool(status.scene.cloth.free[vertex])
+        self.owner.setText(f"of {body.name}" + ("" if free else ", fixed"))
+        place = ", ".join(f"{value:.6g}" for value in status.frame.positions[vertex])
+        self.owner.setToolTip(
+            tooltip(f"The body's own vertex {vertex - body.first_vertex}, at ({place}) m.")
+        )
+        self.balance.refresh(status.frame, vertex, free=free)
+        self.diagram.refresh(vertex)
+
+    def _finish_typing(self) -> None:
+        if self.number.isModified():
+            self.number.setModified(False)
+            self.session.select(int(self.number.text()) if self.number.text() else None)

@@ -1,0 +1,91 @@
+"""What the panels show: the player's newest status, and how the user looks at it."""
+
+import dataclasses
+import time
+from typing import Any
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+from almviz.core.errors import InputError
+from almviz.core.inspection import hardest_pushed
+from almviz.core.player import Player
+from almviz.core.scene import Scene
+from almviz.view.options import ViewOptions
+from almviz.view.palette import Palette
+
+_TICK_MS = 16
+# After drawing, rest this share of the time it took: the solver needs turns with the GIL.
+_REST = 0.5
+
+
+class Session(QObject):
+    changed = Signal()
+
+    def __init__(self, scene: Scene, options: ViewOptions, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.player = Player(scene)
+        self.status = self.player.status
+        self.options = options
+        self.preparing = ""  # what the start-up is waiting for
+        self.remark = ""  # the answer to the user's last action, until the next status
+        self._rest_until = 0.0
+        self._timer = QTimer(self, interval=_TICK_MS, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._tick)
+        self._timer.start()
+
+    @property
+    def palette(self) -> Palette:
+        return self.options.palette
+
+    def close(self) -> None:
+        self._timer.stop()
+        self.player.close()
+
+    def view(self, **changes: Any) -> None:
+        self.options = dataclasses.replace(self.options, **changes)
+        self.changed.emit()
+
+    def set_overlay(self, key: str, shown: bool) -> None:
+        others = self.options.overlays - {key}
+        self.view(overlays=others | {key} if shown else others)
+
+    def select(self, vertex: int | None) -> None:
+        try:
+            if vertex is not None:
+                self.status.scene.check_vertex(vertex)
+        except InputError as error:
+            self.say(str(error))
+        else:
+            self.remark = ""
+            self.view(
+                vertex=vertex, row=self.options.row if vertex == self.options.vertex else None
+            )
+
+    def select_hardest_pushed(self) -> None:
+        vertex = hardest_pushed(self.status.scene, self.status.frame)
+        if vertex is None:
+            self.say("No free vertex is pushed sideways in this frame. Play or step first.")
+        else:
+            self.select(vertex)
+
+    def say(self, remark: str) -> None:
+        self.remark = remark
+        self.changed.emit()
+
+    def set_preparing(self, text: str) -> None:
+        self.preparing = text
+        self.changed.emit()
+
+    def _tick(self) -> None:
+        """Take the newest status. Those in between are never drawn."""
+        status, began = self.player.status, time.perf_counter()
+        if status is self.status or began < self._rest_until:
+            return
+        if status.scene is not self.status.scene:
+            self.options = dataclasses.replace(self.options, vertex=None, row=None)
+        if not (status.playing and self.status.playing):
+            self.remark = ""
+        self.status = status
+        self.changed.emit()
+        ended = time.perf_counter()
+        self._rest_until = ended + _REST * (ended - began) if status.playing else 0.0

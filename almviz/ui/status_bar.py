@@ -1,0 +1,50 @@
+"""The status bar: the frame's counts, step time, and contact force beside the weight."""
+
+import math
+
+from PySide6.QtWidgets import QStatusBar
+
+from almviz.core.measures import MEASURES
+from almviz.core.units import counted, quantity
+from almviz.ui.session import Session
+from almviz.ui.widgets import label, tooltip
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, session: Session) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self._session = session
+        self.rows, self.cuts, self.step, self.forces = label(), label(), label(), label()
+        self.rows.setToolTip(tooltip(MEASURES["rows"].help))
+        self.cuts.setToolTip(tooltip("Vertices that a plane, or the motion budget, held back."))
+        self.step.setToolTip(tooltip("Wall time of one solver step, and the playback achieved."))
+        self.forces.setToolTip(
+            tooltip(MEASURES["lateral_force"].help, MEASURES["vertical_force"].help)
+        )
+        for widget in (self.rows, self.cuts, self.step):
+            self.addWidget(widget)
+        self.addPermanentWidget(self.forces)
+        session.changed.connect(self.refresh)
+
+    def refresh(self) -> None:
+        status = self._session.status
+        frame = status.frame
+        now = {key: float(values[frame.index]) for key, values in status.series.items()}
+        rows = cuts = step = forces = ""
+        if frame.rows is not None:
+            rows = f"{counted(now['rows'], 'row')}, {now['loaded_rows']:,.0f} with force"
+        if frame.cut is not None:
+            cuts = f"{now['truncated']:,.0f} truncated, {now['capped']:,.0f} capped"
+        if frame.step_seconds is not None:
+            step = f"step {1e3 * frame.step_seconds:.1f} ms"
+            if status.playing and status.pace is not None:
+                step += f", playing at {status.pace:.2g}× real time"
+        if not math.isnan(now["lateral_force"]):
+            lateral, vertical = (
+                quantity(now[f"{way}_force"], "N") for way in ("lateral", "vertical")
+            )
+            forces = f"contact force: {lateral} lateral, {vertical} vertical    "
+        self.rows.setText(rows)
+        self.cuts.setText(cuts)
+        self.step.setText(step)
+        self.forces.setText(f"{forces}weight {quantity(status.scene.weight, 'N')}")

@@ -1,0 +1,93 @@
+"""What a picture says about itself: its caption and its legend."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from almviz.core.events import describe, differences
+from almviz.core.series import verdict_of
+from almviz.core.source import Source
+from almviz.core.units import quantity
+from almviz.view.options import Scope
+from almviz.view.overlays import OVERLAYS, Mark, Style
+from almviz.view.subject import Subject
+from solver.switches import SWITCHES, Group, Settings
+
+_MOST_BODIES = 8
+_MOST_EVENTS = 4
+
+
+class Phrase(NamedTuple):
+    text: str
+    colour: str
+    bold: bool = False
+    swatch: Style | None = None
+    swatch_colour: str = ""
+
+
+Paragraph = tuple[Phrase, ...]
+
+
+def caption(source: Source, subject: Subject) -> tuple[Paragraph, ...]:
+    scene, frame, palette = source.scene, source.frame, subject.options.palette
+    facts = [f"frame {frame.index}", f"{frame.time:.3f} s"]
+    if frame.index:
+        speed = source.series.recent_speed(frame.index)
+        facts.append(f"drift {100 * source.series['drift'][frame.index]:.2f} cm")
+        facts.append(f"speed {quantity(speed, 'm/s')} ({verdict_of(speed)})")
+    title = Phrase(scene.title, palette.text, bold=True)
+    lines = [(title, *(Phrase(fact, palette.text) for fact in facts))]
+
+    if frame.settings:
+        values = frame.settings.as_dict()
+        stated = {name: values[name] for name in values if SWITCHES[name].group == Group.MAIN}
+        switches = [*describe(stated | differences(Settings(), frame.settings)), *scene.overrides]
+        lines.append(
+            tuple(Phrase(text, palette.muted) for text in [*switches, "others at default"])
+        )
+    past = [event for event in source.events if event.frame < frame.index]
+    if past:
+        changes = [event.story for event in past[-_MOST_EVENTS:]]
+        if len(past) > _MOST_EVENTS:
+            changes.insert(0, f"{len(past) - _MOST_EVENTS} earlier changes")
+        lines.append(tuple(Phrase(text, palette.warning) for text in ["Changed:", *changes]))
+    return tuple(lines)
+
+
+def legend(subject: Subject, marks: Iterable[Mark]) -> tuple[Paragraph, ...]:
+    """`marks` are those that are drawn."""
+    scene, palette = subject.scene, subject.options.palette
+
+    def entry(text: str, style: Style, colour: str) -> Phrase:
+        return Phrase(text, palette.text, swatch=style, swatch_colour=colour)
+
+    entries = [
+        entry(f"{body.name} ({'fixed' if body.fixed else 'free'})", Style.PATCH, colour)
+        for body, colour in zip(
+            scene.bodies[:_MOST_BODIES], palette.body_colours(scene), strict=False
+        )
+    ]
+    if len(scene.bodies) > _MOST_BODIES:
+        entries.append(Phrase(f"and {len(scene.bodies) - _MOST_BODIES} more bodies", palette.text))
+    entries += [entry(m.legend(subject), m.style, getattr(palette, m.colour)) for m in marks]
+    notes = tuple(Phrase(text, palette.muted) for text in _scope_notes(subject))
+    return (tuple(entries), notes) if notes else (tuple(entries),)
+
+
+def _scope_notes(subject: Subject) -> Iterator[str]:
+    rows, geometry, options = subject.frame.rows, subject.geometry, subject.options
+    if rows is None or geometry is None:
+        return
+    if not any(OVERLAYS[key].scoped for key in options.overlays):
+        return
+    if options.scope == Scope.VERTEX and options.vertex is None:
+        yield "No rows drawn: no vertex is selected."
+    elif options.scope == Scope.LOADED and rows.forces is None:
+        yield f"None of the {len(rows):,} contact rows drawn: no force has been applied yet."
+    else:
+        which = {
+            Scope.VERTEX: f" (those of vertex {options.vertex})",
+            Scope.LOADED: " (those with force)",
+            Scope.ALL: "",
+        }[options.scope]
+        drawn = len(subject.in_scope)
+        yield f"{drawn:,} of {len(rows):,} contact rows drawn{which}, {geometry.moment}."

@@ -1,0 +1,59 @@
+"""Shapes as arrays of corners: (N, 1, 3) points, (N, 2, 3) segments or (N, 4, 3) squares.
+
+Arrows are lines, which cost a fraction of solid glyphs. Dashes are segments, as OpenGL has none.
+"""
+
+import numpy as np
+
+from solver.arrays import Floats
+
+_HEAD_SPREAD = 0.3  # half the head's width over its length
+_MOST_DASHES = 20_000
+
+
+def _across(directions: Floats) -> tuple[Floats, Floats]:
+    """Two unit vectors at right angles to each unit direction."""
+    helper = np.where(np.abs(directions[:, :1]) < 0.9, [1.0, 0.0, 0.0], [0.0, 1.0, 0.0])
+    first = np.cross(directions, helper)
+    first /= np.linalg.norm(first, axis=1, keepdims=True)
+    return first, np.cross(directions, first)
+
+
+def segments(starts: Floats, ends: Floats) -> Floats:
+    return np.stack([starts, ends], axis=1)
+
+
+def dashed(lines: Floats, dashes: int) -> Floats:
+    """Each segment as `dashes` dashes and the gaps between them."""
+    marks = np.linspace(0.0, 1.0, 2 * dashes)[None, :, None]
+    return (lines[:, :1] + marks * (lines[:, 1:] - lines[:, :1])).reshape(-1, 2, 3)
+
+
+def dashed_outline(lines: Floats, period: float) -> Floats:
+    """Dashes about `period` apart, with a gap at each end so that joined segments read as one."""
+    steps = lines[:, 1] - lines[:, 0]
+    lengths = np.linalg.norm(steps, axis=1)
+    counts = np.maximum(np.rint(lengths / max(period, lengths.sum() / _MOST_DASHES)), 1).astype(int)
+    owner = np.repeat(np.arange(len(lines)), counts)
+    place = np.arange(len(owner)) - np.repeat(np.cumsum(counts) - counts, counts)
+    marks = (place[:, None] + [0.2, 0.8]) / counts[owner, None]
+    dashes: Floats = lines[owner, :1] + marks[:, :, None] * steps[owner, None]
+    return dashes
+
+
+def arrows(tails: Floats, vectors: Floats, head: float, *, dashes: int = 1) -> Floats:
+    """Vectors that are zero or unknown draw nothing."""
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    drawn = lengths[:, 0] > 0.0
+    tails, vectors, lengths = tails[drawn], vectors[drawn], lengths[drawn]
+    tips, along, size = tails + vectors, vectors / lengths, np.minimum(head, 0.4 * lengths)
+    u, v = _across(along)
+    barbs = [segments(tips, tips + size * (_HEAD_SPREAD * side - along)) for side in (u, -u, v, -v)]
+    return np.concatenate([dashed(segments(tails, tips), dashes), *barbs])
+
+
+def squares(centres: Floats, normals: Floats, side: float) -> Floats:
+    known = np.isfinite(normals).all(axis=1)
+    u, v = _across(normals[known])
+    corners = np.stack([u + v, v - u, -u - v, u - v], axis=1)
+    return centres[known, None] + 0.5 * side * corners

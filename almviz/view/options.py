@@ -1,0 +1,28 @@
+"""How a frame is looked at. None of it reaches the solver."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from almviz.core.frame import Moment
+from almviz.view.palette import PALETTES, Palette
+
+
+class Scope(StrEnum):
+    VERTEX = "selected vertex"
+    LOADED = "rows with force"
+    ALL = "all rows"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ViewOptions:
+    overlays: frozenset[str] = frozenset({"normals", "directions", "outline", "edges", "cuts"})
+    scope: Scope = Scope.LOADED
+    moment: Moment = Moment.APPLIED
+    opacity: float = 0.8  # of the free bodies
+    theme: str = "light"
+    vertex: int | None = None
+    row: int | None = None  # the chosen pair's key, which outlives its place in a frame
+
+    @property
+    def palette(self) -> Palette:
+        return PALETTES[self.theme]

@@ -1,0 +1,96 @@
+"""The colours of each theme. n is red and d is green in all of them."""
+
+from dataclasses import dataclass
+
+from almviz.core.scene import Scene
+
+
+@dataclass(frozen=True, kw_only=True)
+class Palette:
+    window: str
+    panel: str
+    border: str
+    text: str
+    muted: str
+    accent: str
+    warning: str
+    error: str
+    sky: str
+    ground: str
+    fixed: str
+    fixed_edge: str
+    bodies: tuple[str, ...]
+    edge: str
+    normal: str
+    direction: str
+    witness: str
+    plane: str
+    row_force: str
+    net_force: str
+    outline: str
+    truncated: str
+    capped: str
+    selection: str
+
+    def body_colours(self, scene: Scene) -> list[str]:
+        colours, free = [], 0
+        for body in scene.bodies:
+            colours.append(self.fixed if body.fixed else self.bodies[free % len(self.bodies)])
+            free += not body.fixed
+        return colours
+
+
+PALETTES = {
+    "light": Palette(
+        window="#eef0f3",
+        panel="#ffffff",
+        border="#d3d8df",
+        text="#1d2530",
+        muted="#626d7c",
+        accent="#2563eb",
+        warning="#b45309",
+        error="#c81e1e",
+        sky="#ffffff",
+        ground="#e9edf2",
+        fixed="#d9dde3",
+        fixed_edge="#b2b9c3",
+        bodies=("#8fbcf2", "#f3d08a", "#c9b0ee", "#93d7dd", "#eeb3c8"),
+        edge="#4f6f99",
+        normal="#e01e24",
+        direction="#12a150",
+        witness="#1d2530",
+        plane="#0891b2",
+        row_force="#e07b00",
+        net_force="#6d28d9",
+        outline="#1d2530",
+        truncated="#a16207",
+        capped="#d6249f",
+        selection="#1040e0",
+    ),
+    "dark": Palette(
+        window="#1b1f26",
+        panel="#242932",
+        border="#39404c",
+        text="#e3e7ee",
+        muted="#98a2b3",
+        accent="#5b9bff",
+        warning="#f2b24c",
+        error="#ff7b7b",
+        sky="#2a303b",
+        ground="#161a20",
+        fixed="#4b5361",
+        fixed_edge="#687282",
+        bodies=("#4a7fc9", "#b08a3e", "#8465bd", "#3b929b", "#b0647f"),
+        edge="#b4cdf0",
+        normal="#ff4d4d",
+        direction="#3ddc84",
+        witness="#ffffff",
+        plane="#4dd7ee",
+        row_force="#ffa938",
+        net_force="#c9a6ff",
+        outline="#f1f4f8",
+        truncated="#e0b040",
+        capped="#ff66cc",
+        selection="#fff04d",
+    ),
+}

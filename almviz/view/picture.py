@@ -1,0 +1,60 @@
+"""Pictures of a frame, with their caption and legend."""
+
+import os
+import sys
+from pathlib import Path
+
+import pyvista as pv
+from PIL import Image
+
+from almviz.core.files import replacing
+from almviz.core.source import Source
+from almviz.view.captions import caption, legend
+from almviz.view.options import ViewOptions
+from almviz.view.plates import INSET, draw_plate
+from almviz.view.stage import Stage
+from almviz.view.subject import Subject
+
+_NATURAL_SIZE = (1000, 620)  # px at which text and lines are as large as in the window
+
+
+def plates(stage: Stage, source: Source, width: int, scale: float) -> list[Image.Image]:
+    """The caption and the legend of what the stage shows."""
+    subject = stage.subject
+    assert subject
+    texts = (caption(source, subject), legend(subject, stage.marks))
+    return [draw_plate(text, subject.options.palette.panel, width, scale) for text in texts]
+
+
+def take_picture(
+    stage: Stage, source: Source, size: tuple[int, int], scale: float | None = None
+) -> Image.Image:
+    scale = scale or max(min(size[0] / _NATURAL_SIZE[0], size[1] / _NATURAL_SIZE[1]), 0.7)
+    image, inset = stage.capture(size, scale), round(scale * INSET)
+    top, bottom = plates(stage, source, size[0], scale)
+    image.paste(top, (inset, inset), top)
+    image.paste(bottom, (inset, size[1] - inset - bottom.height), bottom)
+    return image
+
+
+def offscreen_plotter() -> pv.Plotter:
+    if sys.platform == "linux":
+        # Straight to EGL: VTK would first try X, and complain if there is none.
+        os.environ.setdefault("VTK_DEFAULT_OPENGL_WINDOW", "vtkEGLRenderWindow")
+    return pv.Plotter(off_screen=True, window_size=[64, 64])
+
+
+def headless_picture(source: Source, options: ViewOptions, size: tuple[int, int]) -> Image.Image:
+    plotter = offscreen_plotter()
+    stage = Stage(plotter)
+    try:
+        stage.show(Subject(source.scene, source.frame, options))
+        return take_picture(stage, source, size)
+    finally:
+        stage.close()
+        plotter.close()
+
+
+def save_png(image: Image.Image, path: Path) -> None:
+    with replacing(path) as scratch:
+        image.save(scratch, format="PNG")

@@ -1,0 +1,5 @@
+"""The sizes that a picture may have, px."""
+
+DEFAULT_SIZE = (1920, 1080)
+SMALLEST_SIDE = 200
+LARGEST_SIDE = 8192

@@ -1,0 +1,152 @@
+"""The stage: a plotter's actors and camera, kept in step with a frame."""
+
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from vtkmodules.util.numpy_support import vtk_to_numpy
+from vtkmodules.vtkCommonCore import vtkUnsignedCharArray
+from vtkmodules.vtkRenderingCore import vtkCamera, vtkCellPicker, vtkLight, vtkRenderer
+
+from almviz.view.actors import MarkActor, Surface, rgb
+from almviz.view.camera import Preset, apply_preset, close_in, fit_clipping
+from almviz.view.overlays import LAYERS, Mark, draw_marks
+from almviz.view.subject import Subject
+from almviz.view.triad import Triad
+from solver.arrays import Floats
+
+_PICK_TOLERANCE = 0.004  # of the view's diagonal, so that a border vertex can be hit
+_LARGEST_SUPERSAMPLED = 2600  # px on the longer side
+
+
+class Stage:
+    """Marks are drawn over the bodies, or the contact in the slit under a cloth would be hidden."""
+
+    def __init__(self, plotter: Any) -> None:
+        self._window, base = plotter.render_window, plotter.renderer
+        self.camera = plotter.camera
+        self.preset: Preset | None = Preset.OBLIQUE  # None once the user has moved the camera
+        self.subject: Subject | None = None
+        self.marks: dict[Mark, Floats] = {}
+        self._surfaces: list[Surface] = []
+        self._actors: dict[Mark, MarkActor] = {}
+        self._scale = 1.0
+        self._bounds = (np.zeros(3), 1.0)
+
+        self._window.SetNumberOfLayers(LAYERS)
+        self._layers = [base]
+        for layer in range(1, LAYERS):
+            renderer = vtkRenderer()
+            renderer.SetLayer(layer)
+            renderer.InteractiveOff()
+            renderer.SetUseOIT(False)
+            renderer.SetActiveCamera(self.camera)
+            self._window.AddRenderer(renderer)
+            self._layers.append(renderer)
+        light = vtkLight()
+        light.SetLightTypeToCameraLight()
+        light.SetPosition(0.25, 0.6, 1.0)
+        base.RemoveAllLights()
+        base.AddLight(light)
+        base.GradientBackgroundOn()
+        self._triad = Triad()
+        self._layers[-1].AddViewProp(self._triad.actor)
+        self._observer = base.AddObserver("StartEvent", self._before_render)
+
+    def close(self) -> None:
+        self._layers[0].RemoveObserver(self._observer)
+
+    def show(self, subject: Subject, scale: float = 1.0) -> None:
+        """`scale` is the picture's pixels for each pixel of a line's width."""
+        previous, self.subject, self._scale = self.subject, subject, scale
+        if previous is None or previous.scene is not subject.scene:
+            self._set_scene(subject)
+        if subject is not previous:
+            self.marks = draw_marks(subject)
+        palette, positions = subject.options.palette, subject.frame.positions
+        self._layers[0].SetBackground(*rgb(palette.ground))
+        self._layers[0].SetBackground2(*rgb(palette.sky))
+        for surface in self._surfaces:
+            surface.show(positions, subject.options, scale)
+        for mark in [mark for mark in self.marks if mark not in self._actors]:
+            self._actors[mark] = MarkActor(mark)
+            self._layers[mark.layer].AddActor(self._actors[mark].actor)
+        for mark, actor in self._actors.items():
+            actor.show(self.marks.get(mark), palette, scale)
+        points = self._extent(subject)
+        low, high = points.min(axis=0), points.max(axis=0)
+        self._bounds = (0.5 * (low + high), float((high - low).max()) + 10 * subject.margin)
+
+    def look(self, preset: Preset) -> None:
+        self.preset = preset
+        self.refit()
+
+    def refit(self, aspect: float | None = None) -> None:
+        """Frame the scene again, unless the user has chosen a view."""
+        if self.preset and self.subject:
+            width, height = self._window.GetSize()
+            aspect = aspect or max(width, 1) / max(height, 1)
+            points = self._extent(self.subject)
+            apply_preset(self.camera, self.preset, self.subject.scene, points, aspect)
+
+    def fly_to(self, vertex: int) -> None:
+        assert self.subject
+        self.preset = None
+        close_in(self.camera, self.subject.frame.positions[vertex], self.subject.margin)
+
+    def pick(self, x: float, y: float) -> int | None:
+        """The vertex nearest to what is seen at a device pixel, counted from the bottom left."""
+        picker = vtkCellPicker()
+        picker.SetTolerance(_PICK_TOLERANCE)
+        hit = picker.Pick(x, y, 0.0, self._layers[0]) and picker.GetPointId() >= 0
+        return int(picker.GetPointId()) if hit else None
+
+    def project(self, point: Floats) -> tuple[float, float]:
+        """The inverse of `pick`."""
+        base = self._layers[0]
+        base.SetWorldPoint(*point, 1.0)
+        base.WorldToDisplay()
+        x, y, _ = base.GetDisplayPoint()
+        return x, y
+
+    def capture(self, size: tuple[int, int], scale: float) -> Image.Image:
+        """Render at any size, and leave the view as it was."""
+        assert self.subject
+        window, factor = self._window, 2 if max(size) <= _LARGEST_SUPERSAMPLED else 1
+        width, height = factor * size[0], factor * size[1]
+        old_size, old_scale, old_camera = window.GetSize(), self._scale, vtkCamera()
+        old_camera.DeepCopy(self.camera)
+        old_samples = window.GetMultiSamples()
+        try:
+            window.SetMultiSamples(0)  # reducing a larger picture smooths it instead
+            window.SetSize(width, height)
+            self.show(self.subject, factor * scale)
+            self.refit()
+            window.Render()
+            pixels = vtkUnsignedCharArray()
+            window.GetPixelData(0, 0, width - 1, height - 1, 1, pixels, 0)
+            image = Image.fromarray(vtk_to_numpy(pixels).reshape(height, width, 3)[::-1])
+        finally:
+            window.SetMultiSamples(old_samples)
+            window.SetSize(*old_size)
+            self.camera.DeepCopy(old_camera)
+            self.show(self.subject, old_scale)
+        return image.reduce(factor)
+
+    @staticmethod
+    def _extent(subject: Subject) -> Floats:
+        return np.concatenate([subject.frame.positions, subject.scene.start])
+
+    def _set_scene(self, subject: Subject) -> None:
+        for surface in self._surfaces:
+            self._layers[0].RemoveActor(surface.actor)
+        self._surfaces = [Surface(subject.scene, fixed=fixed) for fixed in (True, False)]
+        for surface in self._surfaces:
+            self._layers[0].AddActor(surface.actor)
+        self.look(self.preset or Preset.OBLIQUE)
+
+    def _before_render(self, *_: object) -> None:
+        fit_clipping(self.camera, *self._bounds)
+        if self.subject:
+            colour = self.subject.options.palette.muted
+            self._triad.show(self.camera, colour, self._scale, self._window.GetSize())

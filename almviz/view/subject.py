@@ -1,0 +1,96 @@
+"""One frame as the overlays see it: which rows are in scope, where they are, and at what size."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from almviz.core.frame import Frame, RowGeometry
+from almviz.core.scene import Scene
+from almviz.core.units import round_up
+from almviz.view.options import Scope, ViewOptions
+from solver.arrays import Floats, Ints
+
+MOST_ROWS_DRAWN = 100_000
+_LONGEST_FORCE = 6.0  # margins
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class DrawnRows:
+    """Each row is turned to point at the side that it pushes: the selected or the free one."""
+
+    tails: Floats  # (N, 3) the witness on the other side
+    heads: Floats  # (N, 3) the witness on the pushed side
+    normal: Floats
+    direction: Floats
+    force: Floats  # (N, 3) N, on the pushed side, as applied
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    scene: Scene
+    frame: Frame
+    options: ViewOptions
+
+    @property
+    def margin(self) -> float:
+        """Glyphs are sized from it, m."""
+        return (self.frame.settings or self.scene.settings).margin
+
+    @property
+    def geometry(self) -> RowGeometry | None:
+        return None if self.frame.rows is None else self.frame.rows.geometry(self.options.moment)
+
+    @functools.cached_property
+    def in_scope(self) -> Ints:
+        rows, vertex, scope = self.frame.rows, self.options.vertex, self.options.scope
+        if rows is None or (scope == Scope.VERTEX and vertex is None):
+            return np.empty(0, np.int64)
+        if scope == Scope.VERTEX and vertex is not None:
+            return rows.of_vertex(vertex)
+        chosen = np.flatnonzero(rows.loaded) if scope == Scope.LOADED else np.arange(len(rows))
+        return chosen[:: len(chosen) // MOST_ROWS_DRAWN + 1]
+
+    @functools.cached_property
+    def chosen_row(self) -> int | None:
+        rows, key = self.frame.rows, self.options.row
+        return None if rows is None or key is None else rows.find(key)
+
+    @functools.cached_property
+    def rows(self) -> DrawnRows:
+        return self.draw_rows(self.in_scope)
+
+    def draw_rows(self, chosen: Ints) -> DrawnRows:
+        rows, geometry = self.frame.rows, self.geometry
+        if rows is None or geometry is None:
+            none = np.empty((0, 3))
+            return DrawnRows(tails=none, heads=none, normal=none, direction=none, force=none)
+        vertices = rows.vertices[chosen]
+        first = np.arange(4) < rows.kind[chosen, None]
+        selected = vertices == (-1 if self.options.vertex is None else self.options.vertex)
+        claim = 2 * selected + self.scene.cloth.free[vertices]
+        turned = ((claim * ~first).max(axis=1) > (claim * first).max(axis=1))[:, None]
+        sign = np.where(turned, -1.0, 1.0)
+        p, w = rows.witnesses(chosen, geometry)
+        return DrawnRows(
+            tails=np.where(turned, p, w),
+            heads=np.where(turned, w, p),
+            normal=sign * geometry.normal[chosen],
+            direction=sign * geometry.direction[chosen],
+            force=sign * rows.forces.total[chosen] if rows.forces else np.zeros_like(p),
+        )
+
+    @functools.cached_property
+    def net_forces(self) -> tuple[Floats, Floats]:
+        """Where and how hard contact pushes the free vertices, or the selected one."""
+        balance, vertices = self.frame.balance, self.scene.free_vertices
+        if self.options.scope == Scope.VERTEX:
+            vertices = np.array([] if self.options.vertex is None else [self.options.vertex], int)
+        if balance is None:
+            return np.empty((0, 3)), np.empty((0, 3))
+        return self.frame.positions[vertices], balance.contact[vertices]
+
+    def force_per_margin(self, forces: Floats) -> float:
+        """The force that an arrow one margin long stands for, N; 0 if there is none to draw."""
+        largest = float(np.linalg.norm(forces, axis=1).max(initial=0.0))
+        return round_up(largest / _LONGEST_FORCE) if 1e-300 < largest < 1e300 else 0.0
