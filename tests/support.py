@@ -1,0 +1,63 @@
+"""Scenes, runs and pictures as the tests want them."""
+
+import functools
+import time
+
+import numpy as np
+
+from almviz.core.run import Run
+from almviz.core.scene_builder import build_scene, normalise
+from almviz.core.scene_file import load_scene
+
+PATIENCE = 120  # s; only a hang takes this long
+
+SHEET = '[[body]]\nname = "sheet"\ngrid = { cells = [2, 2], cell = 0.1 }\n'
+# Free fall whose speed, squared, overflows in the ninth frame.
+OVERFLOWING = (
+    "gravity = [0, 0, -3.2e154]\n[solver]\ncontact = 'off'\n" + SHEET + "stretch_stiffness = 0\n"
+)
+
+
+def sheet(name, cells=(2, 2), cell=0.1, **keys):
+    return {"name": name, "grid": {"cells": list(cells), "cell": cell}, **keys}
+
+
+def scene_of(*bodies, **top):
+    return build_scene(normalise({"body": list(bodies), **top}), source="test")
+
+
+def play(scene, frames):
+    """The run, and all its frames."""
+    run = Run(scene)
+    return run, [run.frame, *(run.step() for _ in range(frames))]
+
+
+@functools.cache
+def played(name, frames, *assignments):
+    """The same for a bundled scene, shared between tests: do not step it further."""
+    return play(load_scene(name, [text.split("=") for text in assignments]), frames)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+    return result
+
+
+def matching(image, colour, tolerance=24):
+    """Which pixels of a PIL image have about this colour."""
+    wanted = np.frombuffer(bytes.fromhex(colour[1:]), np.uint8).astype(int)
+    return np.abs(np.asarray(image.convert("RGB")).astype(int) - wanted).max(axis=2) <= tolerance
+
+
+def central_difference(function, x, step=1e-6):
+    """The derivative of `function` at the 3-vector x, with x's axis last."""
+    columns = [(function(x + step * e) - function(x - step * e)) / (2 * step) for e in np.eye(3)]
+    return np.stack(columns, axis=-1)
+
+
+def full_block(block):
+    xx, yy, zz, xy, xz, yz = block
+    return np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])

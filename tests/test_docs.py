@@ -1,0 +1,26 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from almviz.core.scene_file import load_scene
+from docs.tables import PAGES, filled
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.name)
+def test_tables_are_current_and_links_lead_somewhere(page):
+    text = page.read_text(encoding="utf-8")
+    assert filled(text) == text, "run ./dev docs"
+    for link in re.findall(r"\]\(([^)#]+)", text):
+        assert (page.parent / link).exists()
+
+
+def test_the_example_scene_loads(tmp_path):
+    example = re.search(r"```toml\n(.*?)```", (ROOT / "docs/scenes.md").read_text("utf-8"), re.S)[1]
+    (tmp_path / "example.toml").write_text(example)
+    assert [body.name for body in load_scene(str(tmp_path / "example.toml")).bodies] == [
+        "patch",
+        "plate",
+    ]
