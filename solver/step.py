@@ -93,7 +93,7 @@ class Step:
 
     def snapshot(self) -> Snapshot:
         rows, poses = self.rows, self.poses
-        changing = Rows(*rows[:3], *(array.copy() for array in rows[3:]))
+        changing = Rows._make([*rows[:3], *(array.copy() for array in rows[3:])])
         moving = Poses(poses.start, poses.target, poses.trial.copy(), poses.anchor.copy())
         return Snapshot(self.law, changing, moving)
 

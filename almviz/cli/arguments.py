@@ -52,7 +52,7 @@ def picture_size(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"(\d{1,9})\s*[xX×]\s*(\d{1,9})", text.strip())
     if not match or not all(SMALLEST_SIDE <= int(side) <= LARGEST_SIDE for side in match.groups()):
         raise ValueError(
-            f"must be like 1920x1080, each side from {SMALLEST_SIDE} to {LARGEST_SIDE}, not {text!r}"
+            f"must be like 1920x1080, with sides of {SMALLEST_SIDE} to {LARGEST_SIDE}, not {text!r}"
         )
     return int(match[1]), int(match[2])
 

@@ -26,9 +26,10 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     else:
         command = window
         nearest = difflib.get_close_matches(first, COMMANDS, n=1)
-        if nearest and first not in bundled_scenes() and not os.path.exists(arguments[0]):
-            if not Path(first).suffix:
-                raise InputError(f"no command '{arguments[0]}'. Did you mean '{nearest[0]}'?")
+        if nearest and not (
+            first in bundled_scenes() or "." in first or Path(arguments[0]).exists()
+        ):
+            raise InputError(f"no command '{arguments[0]}'. Did you mean '{nearest[0]}'?")
         listing = [f"  {name:8}{module.__doc__}" for name, module in COMMANDS.items()]
         epilog = "\n".join(["commands (almviz COMMAND --help says more):", *listing])
         parser = Parser(prog="almviz", description=window.__doc__, epilog=epilog)

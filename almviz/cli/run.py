@@ -56,7 +56,7 @@ def _check_outputs(options: argparse.Namespace) -> None:
             check_writable(path)
             if path.resolve() in taken:
                 raise InputError(
-                    f"{path}: --{name} would overwrite {taken[path.resolve()]}. Choose another name."
+                    f"{path}: --{name} would overwrite {taken[path.resolve()]}. Choose another."
                 )
             taken[path.resolve()] = f"the file of --{name}"
     if options.screenshot:

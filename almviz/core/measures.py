@@ -1,4 +1,4 @@
-"""Measures: numbers that every frame has. Plots, CSV columns and the manual come from this table."""
+"""Measures: the numbers of a frame. Plots, CSV columns and the manual come from this table."""
 
 import math
 from collections.abc import Callable

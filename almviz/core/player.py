@@ -170,7 +170,7 @@ class Player:
         return check
 
     def _play_one(self) -> None:
-        """A waiting command cuts the step short, so that a changed switch acts on this very step."""
+        """A waiting command cuts the step short, so a changed switch acts on this very step."""
         run = self._run
         assert run
         end, before = run.scene.seconds - TIME_TOLERANCE, run.frame.time

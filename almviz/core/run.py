@@ -12,6 +12,7 @@ from almviz.core.scene import Scene
 from almviz.core.series import Series, SeriesLog
 from almviz.core.stepping import Checkpoint, Stepper
 from solver.errors import StepError
+from solver.state import State
 from solver.switches import Settings
 
 
@@ -26,6 +27,11 @@ class Run:
     """A Source that steps. One thread at a time may use it."""
 
     can_step = True
+    frame: Frame
+    settings: Settings  # for the next step
+    events: tuple[Event, ...]
+    _state: State
+    _log: SeriesLog
 
     def __init__(self, scene: Scene, settings: Settings | None = None) -> None:
         self.scene = scene
@@ -75,7 +81,7 @@ class Run:
         except StepError as error:
             raise RunError(f"The run cannot start: {error}.") from None
         self.settings = settings
-        self.events: tuple[Event, ...] = ()
+        self.events = ()
         self._state = self._stepper.start
         self._log = SeriesLog()
         self._log.append(measure_frame(self.scene, self.frame))

@@ -10,7 +10,7 @@ from almviz.core.scene import Scene
 from almviz.ui.preferences import Preferences
 from almviz.ui.window import MainWindow
 
-# The solver takes the GIL back after each kernel. At Python's 5 ms it would wait more than it works.
+# The solver takes the GIL back after each kernel. At Python's 5 ms it would mostly wait.
 _SWITCH_INTERVAL = 0.0002  # s
 
 

@@ -121,7 +121,7 @@ class ExportDialog(QDialog):
 
 
 def ask_for_file(parent: QWidget, title: str, name: str, kind: str) -> Path | None:
-    """Where to save. The dialog itself adds `name`'s suffix, so that it can ask before replacing."""
+    """Where to save. The dialog adds `name`'s suffix itself, so it can ask before replacing."""
     suffix = Path(name).suffix
     dialog = QFileDialog(parent, title, filter=f"{kind} (*{suffix} *{suffix.upper()})")
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)

@@ -18,7 +18,7 @@ class ViewOptions:
     overlays: frozenset[str] = frozenset({"normals", "directions", "outline", "edges", "cuts"})
     scope: Scope = Scope.LOADED
     moment: Moment = Moment.APPLIED
-    opacity: float = 0.8  # of the free bodies
+    opacity: float = 1.0  # of the free bodies
     theme: str = "light"
     vertex: int | None = None
     row: int | None = None  # the chosen pair's key, which outlives its place in a frame

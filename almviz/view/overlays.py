@@ -176,7 +176,8 @@ def _chosen_pair(subject: Subject) -> Floats:
 
 
 def _pair_label(subject: Subject) -> str:
-    assert subject.frame.rows is not None and subject.chosen_row is not None
+    assert subject.frame.rows is not None
+    assert subject.chosen_row is not None
     return f"row {name_pair(subject.scene, subject.frame.rows, subject.chosen_row)}"
 
 

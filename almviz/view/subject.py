@@ -17,7 +17,7 @@ _LONGEST_FORCE = 6.0  # margins
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class DrawnRows:
-    """Each row is turned to point at the side that it pushes: the selected or the free one."""
+    """Each row is turned to point at one side: the selected, else the free, else the upper."""
 
     tails: Floats  # (N, 3) the witness on the other side
     heads: Floats  # (N, 3) the witness on the pushed side
@@ -69,7 +69,9 @@ class Subject:
         first = np.arange(4) < rows.kind[chosen, None]
         selected = vertices == (-1 if self.options.vertex is None else self.options.vertex)
         claim = 2 * selected + self.scene.cloth.free[vertices]
-        turned = ((claim * ~first).max(axis=1) > (claim * first).max(axis=1))[:, None]
+        lead = (claim * ~first).max(axis=1) - (claim * first).max(axis=1)
+        points_down = geometry.direction[chosen] @ self.scene.axes[2] < 0.0
+        turned = np.where(lead == 0, points_down, lead > 0)[:, None]
         sign = np.where(turned, -1.0, 1.0)
         p, w = rows.witnesses(chosen, geometry)
         return DrawnRows(

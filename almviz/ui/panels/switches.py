@@ -151,7 +151,8 @@ class SwitchesPanel(Panel):
 
     @staticmethod
     def _fold(title: str, box: QWidget) -> QToolButton:
-        header = QToolButton(checkable=True)
+        header = QToolButton()
+        header.setCheckable(True)
         header.setObjectName("section")
 
         def show(is_open: bool) -> None:

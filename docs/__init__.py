@@ -1,0 +1,1 @@
+"""Remakes the generated parts of the manual. `./dev docs` runs it."""

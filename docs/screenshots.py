@@ -1,0 +1,67 @@
+"""Retakes the manual's pictures from the real window."""
+
+import tempfile
+import time
+from pathlib import Path
+
+from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QApplication
+
+from almviz.core.scene_file import load_scene
+from almviz.ui.app import prepare
+from almviz.ui.export import window_picture
+from almviz.ui.preferences import Preferences
+from almviz.ui.window import MainWindow
+from almviz.view.options import Scope
+from almviz.view.picture import save_png
+
+_SIZE = (1600, 900)
+
+
+def _settle(window: MainWindow) -> None:
+    session, calm = window.session, 0
+    while calm < 20:
+        QApplication.processEvents()
+        time.sleep(0.005)
+        is_behind = session.player.is_busy or session.player.status is not session.status
+        calm = 0 if is_behind else calm + 1
+
+
+def _step(window: MainWindow, frames: int) -> None:
+    for _ in range(frames):
+        window.session.player.step()
+    _settle(window)
+
+
+def _save(window: MainWindow, name: str) -> None:
+    _settle(window)
+    image = window_picture(window.viewport, _SIZE, window.session.palette.window)
+    save_png(image, Path(__file__).parent / "images" / name)
+
+
+def take(window: MainWindow) -> None:
+    session = window.session
+    _step(window, 75)
+    session.player.change({"rho_floor": 0})
+    _step(window, 135)
+    session.select_hardest_pushed()
+    _save(window, "window.png")
+
+    session.player.open(load_scene("resting-patch"))
+    _step(window, 60)
+    overlays = session.options.overlays | {"witnesses", "planes"}
+    session.view(theme="dark", vertex=24, scope=Scope.VERTEX, overlays=overlays, opacity=0.45)
+    window.viewport.fly_to_selection()
+    window.docks.rows.table.selectRow(1)
+    _save(window, "close-up.png")
+
+
+if __name__ == "__main__":
+    prepare(QApplication([]))
+    with tempfile.TemporaryDirectory() as folder:
+        store = QSettings(f"{folder}/settings.ini", QSettings.Format.IniFormat)
+        main = MainWindow(load_scene("resting-patch"), Preferences(store))
+        main.show()
+        main.session.player.start()
+        take(main)
+        main.close()

@@ -1,0 +1,77 @@
+"""Fills each `<!-- table NAME -->` of the manual from the program's own table of that name."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from almviz.core.events import format_value
+from almviz.core.measures import MEASURES
+from almviz.core.row_table import COLUMNS
+from almviz.core.scene_file import bundled_scenes, load_scene
+from almviz.core.scene_keys import BODY_KEYS, GRID_KEYS, REQUIRED, SCENE_KEYS, Key
+from almviz.view.overlays import OVERLAYS
+from solver.switches import SWITCHES, Settings
+
+PAGES = sorted(Path(__file__).parent.glob("*.md"))
+
+
+def _markdown(heading: str, rows: Iterable[Sequence[str]]) -> str:
+    names = heading.split(", ")
+    lines = [names, ["---"] * len(names), *rows]
+    return "".join(
+        "| " + " | ".join(c.replace("|", r"\|") for c in line) + " |\n" for line in lines
+    )
+
+
+def _keys(keys: Mapping[str, Key]) -> str:
+    def default(value: object) -> str:
+        if value is REQUIRED:
+            return "required"
+        if value is None or value == "":
+            return ""
+        return f"`{str(list(value) if isinstance(value, tuple) else value).lower()}`"
+
+    rows = (
+        (f"`{n}`", key.domain.describe(), default(key.default), key.help) for n, key in keys.items()
+    )
+    return _markdown("Key, Takes, Default, Meaning", rows)
+
+
+def _tables() -> dict[str, str]:
+    switches = (
+        (
+            f"`{name}`",
+            switch.domain.describe(),
+            f"`{format_value(getattr(Settings(), name))}` {switch.unit}".strip(),
+            switch.help + " Only for `alm`." * switch.alm_only,
+            switch.newton_name and f"`{switch.newton_name}`",
+        )
+        for name, switch in SWITCHES.items()
+    )
+    return {
+        "switches": _markdown("Switch, Takes, Default, Meaning, Newton's name", switches),
+        "scene keys": _keys(SCENE_KEYS),
+        "body keys": _keys(BODY_KEYS),
+        "grid keys": _keys(GRID_KEYS),
+        "scenes": _markdown(
+            "Scene, What to look for",
+            ((f"`{n}`", load_scene(n).look_for) for n in bundled_scenes()),
+        ),
+        "measures": _markdown(
+            "Measure, Unit, Meaning",
+            ((f"`{key}`", m.unit, f"{m.label}. {m.help}") for key, m in MEASURES.items()),
+        ),
+        "overlays": _markdown("Overlay, Shows", ((o.label, o.help) for o in OVERLAYS.values())),
+        "columns": _markdown("Column, Meaning", ((c.heading, c.help) for c in COLUMNS.values())),
+    }
+
+
+def filled(page: str) -> str:
+    tables = _tables()
+    pattern = r"(<!-- table ([a-z ]+) -->\n)(?:\|.*\n)*"
+    return re.sub(pattern, lambda match: match[1] + tables[match[2]], page)
+
+
+if __name__ == "__main__":
+    for path in PAGES:
+        path.write_text(filled(path.read_text(encoding="utf-8")), encoding="utf-8")
