@@ -1,5 +1,34 @@
 """A visual debugger for cloth contact. Only the names in `__all__` are public."""
 
+from typing import TYPE_CHECKING, Any
+
+from almviz.core.errors import AlmvizError, InputError, MachineError, RunError
+
+if TYPE_CHECKING:
+    from almviz.api import Frame, Run, load
+
 __version__ = "0.1.0"
 
-__all__ = ["__version__"]
+__all__ = [
+    "AlmvizError",
+    "Frame",
+    "InputError",
+    "MachineError",
+    "Run",
+    "RunError",
+    "__version__",
+    "load",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """The API loads numba, so it is imported when it is first used."""
+    if name not in __all__:
+        raise AttributeError(f"module 'almviz' has no attribute {name!r}")
+    from almviz import api
+
+    return getattr(api, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -3,9 +3,9 @@
 import sys
 
 from almviz.cli.output import print_table
-from benchmarks import live
+from benchmarks import history, live
 
-BENCHMARKS = {"step": live.step_cost, "playback": live.playback}
+BENCHMARKS = {"step": live.step_cost, "playback": live.playback, "history": history.scrubbing}
 
 unknown = set(sys.argv[1:]) - set(BENCHMARKS)
 if unknown:

@@ -20,7 +20,7 @@ _SIZE = (1600, 900)
 
 def _settle(window: MainWindow) -> None:
     session, calm = window.session, 0
-    while calm < 20:
+    while calm < 40:
         QApplication.processEvents()
         time.sleep(0.005)
         is_behind = session.player.is_busy or session.player.status is not session.status
@@ -41,11 +41,24 @@ def _save(window: MainWindow, name: str) -> None:
 
 def take(window: MainWindow) -> None:
     session = window.session
-    _step(window, 75)
+    _step(window, 240)
+    session.player.seek(75)
     session.player.change({"rho_floor": 0})
     _step(window, 135)
     session.select_hardest_pushed()
     _save(window, "window.png")
+
+    session.player.open(load_scene("light-patch"))
+    _step(window, 40)
+    for _ in range(7):
+        window.commands["phase"].trigger()
+    _settle(window)
+    session.view(vertex=24, scope=Scope.VERTEX)
+    window.viewport.fly_to_selection()
+    for dock in ("problems", "stopped", "ledger", "convergence"):
+        window.docks.reveal(dock)
+    _save(window, "inside.png")
+    window.docks.arrange()
 
     session.player.open(load_scene("resting-patch"))
     _step(window, 60)

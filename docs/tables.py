@@ -59,7 +59,7 @@ def _tables() -> dict[str, str]:
         ),
         "measures": _markdown(
             "Measure, Unit, Meaning",
-            ((f"`{key}`", m.unit, f"{m.label}. {m.help}") for key, m in MEASURES.items()),
+            ((f"`{key}`", m.unit, f"{m.label}. {m.help}".strip()) for key, m in MEASURES.items()),
         ),
         "overlays": _markdown("Overlay, Shows", ((o.label, o.help) for o in OVERLAYS.values())),
         "columns": _markdown("Column, Meaning", ((c.heading, c.help) for c in COLUMNS.values())),

@@ -17,6 +17,7 @@ class Multipliers(NamedTuple):
     tangent: Floats  # (M, 3) λₜ, N
 
 
+_OVERHEAD = 1200  # bytes of Python objects around one state's arrays
 NO_MULTIPLIERS = Multipliers(np.empty(0, np.int64), np.empty(0), np.empty((0, 3)))
 
 
@@ -27,6 +28,11 @@ class State:
     velocities: Floats  # (V, 3) m/s
     accelerations: Floats  # (V, 3) m/s², over the last step
     multipliers: Multipliers
+
+    @property
+    def nbytes(self) -> int:
+        arrays = (self.positions, self.velocities, self.accelerations, *self.multipliers)
+        return sum(array.nbytes for array in arrays) + _OVERHEAD
 
 
 def initial_state(positions: Floats, velocities: Floats) -> State:

@@ -69,9 +69,10 @@ class Step:
         self.applied: Snapshot | None = None  # at the last dual update, once it is reached
         stiffness = model.mass / settings.dt**2
         places = rows_by_vertex(self.rows, model.free)
-        scratch = np.empty_like(self.poses.start)
+        proposed = self.poses.start.copy()
+        self.system = System(stiffness, model.material, model.colours, self.rows, places, proposed)
         self._work = _Work(
-            system=System(stiffness, model.material, model.colours, self.rows, places, scratch),
+            system=self.system,
             poses=self.poses,
             guess=initial_guess(model, settings, state, self.poses),
             travel=self.travel,

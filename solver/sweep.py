@@ -2,14 +2,27 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from solver.arrays import Floats, Groups
 from solver.contact.law import Law
 from solver.contact.push import row_push
 from solver.contact.rows import Rows
-from solver.jit import inline
+from solver.jit import inline, kernel
 from solver.material.elastic import Material, material_at
 from solver.poses import Poses
-from solver.vectors import Vector, add, add_block, add_scaled, diagonal, load, solve, store, sub
+from solver.vectors import (
+    Block,
+    Vector,
+    add,
+    add_block,
+    add_scaled,
+    diagonal,
+    load,
+    solve,
+    store,
+    sub,
+)
 
 
 class System(NamedTuple):
@@ -20,11 +33,12 @@ class System(NamedTuple):
     colours: Groups
     rows: Rows
     places: Groups  # each free vertex's 4·row + slot
-    next_trial: Floats  # (V, 3) m; scratch
+    proposed: Floats  # (V, 3) m: where each vertex's last Newton step led
 
 
 @inline
-def _newton_step(law: Law, system: System, poses: Poses, vertex: int) -> Vector:
+def _assemble(law: Law, system: System, poses: Poses, vertex: int) -> tuple[Vector, Block]:
+    """The unbalanced force on a vertex at the trial, and its block."""
     x, inertia = load(poses.trial, vertex), system.inertia[vertex]
     force, block = material_at(system.material, poses.trial, vertex)
     force = add_scaled(force, inertia, sub(load(poses.target, vertex), x))
@@ -35,7 +49,7 @@ def _newton_step(law: Law, system: System, poses: Poses, vertex: int) -> Vector:
         b = push.weights[place & 3]
         if b != 0.0:
             force, block = add_scaled(force, b, push.force), add_block(block, b * b, push.block)
-    return add(x, solve(block, force))
+    return force, block
 
 
 @inline
@@ -45,6 +59,20 @@ def sweep_colours(law: Law, system: System, poses: Poses, first: int, end: int) 
     for colour in range(first, end):
         members = vertices[offsets[colour] : offsets[colour + 1]]
         for vertex in members:
-            store(system.next_trial, vertex, _newton_step(law, system, poses, vertex))
+            force, block = _assemble(law, system, poses, vertex)
+            store(system.proposed, vertex, add(load(poses.trial, vertex), solve(block, force)))
         for vertex in members:
-            store(poses.trial, vertex, load(system.next_trial, vertex))
+            store(poses.trial, vertex, load(system.proposed, vertex))
+
+
+def read_residuals(law: Law, system: System, poses: Poses) -> Floats:
+    """What a sweep would find unbalanced on each free vertex, (V, 3) N."""
+    residuals = np.zeros_like(poses.trial)
+    _read_residuals(law, system, poses, residuals)
+    return residuals
+
+
+@kernel
+def _read_residuals(law: Law, system: System, poses: Poses, out: Floats) -> None:
+    for vertex in system.colours.items:
+        store(out, vertex, _assemble(law, system, poses, vertex)[0])

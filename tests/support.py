@@ -61,3 +61,22 @@ def central_difference(function, x, step=1e-6):
 def full_block(block):
     xx, yy, zz, xy, xz, yz = block
     return np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
+
+
+def small_scene(**switches):
+    """A tilted sheet that lands on a plate within a few frames; a step takes well under 1 ms."""
+    patch = sheet("patch", position=[0.013, 0.02, 0.024], rotation=[2, 1, 10], vertex_mass=0.02)
+    solver = {"friction": 0.2, **switches}
+    return scene_of(patch, sheet("plate", (2, 2), 0.2, fixed=True), jitter=1e-7, solver=solver)
+
+
+def same_bits(first, second):
+    """Whether two frames agree exactly, rows and multipliers included."""
+
+    def arrays(frame):
+        rows = frame.rows
+        parts = [frame.time, frame.positions, frame.velocities, rows.keys, rows.at_anchor.normal]
+        return [*parts, *(rows.forces or ()), *([rows.as_applied.direction] if rows.forces else [])]
+
+    pairs = zip(arrays(first), arrays(second), strict=True)
+    return all(np.array_equal(a, b, equal_nan=True) for a, b in pairs)

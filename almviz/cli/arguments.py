@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from almviz.core.conditions import parse_condition
 from almviz.core.errors import InputError
+from almviz.core.opening import Opened, open_source
 from almviz.core.overrides import parse_value, split_assignment
-from almviz.core.scene import Scene
-from almviz.core.scene_file import load_scene
 from almviz.view.sizes import LARGEST_SIDE, SMALLEST_SIDE
 from solver.domains import Number, suggestion
 
@@ -63,7 +63,7 @@ def add_source(parser: Parser, default: str | None = None) -> None:
         metavar="SOURCE",
         nargs="?" if default else None,
         default=default,
-        help="a bundled scene's name, or a scene file",
+        help="a bundled scene's name, a scene file, or a recording",
     )
     parser.add_argument(
         "--set",
@@ -79,5 +79,37 @@ def add_json(parser: Parser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON, in SI units and degrees")
 
 
-def scene_from(options: argparse.Namespace) -> Scene:
-    return load_scene(options.source, options.set)
+@checked
+def _timed_change(text: str) -> tuple[int, str, object]:
+    frame, colon, assignment = text.partition(":")
+    if not (colon and frame.strip().isdecimal()):
+        raise ValueError(f"{text!r} must be FRAME:KEY=VALUE, such as 60:rho_floor=0")
+    key, value = split_assignment(assignment)
+    return int(frame), key, parse_value(value)
+
+
+def add_timed_changes(parser: Parser) -> None:
+    parser.add_argument(
+        "--at",
+        metavar="FRAME:KEY=VALUE",
+        action="append",
+        default=[],
+        type=_timed_change,
+        help="set a switch from the step that leaves FRAME; may repeat",
+    )
+
+
+def add_breakpoints(parser: Parser) -> None:
+    parser.add_argument(
+        "--break",
+        metavar="CONDITION",
+        dest="breakpoints",
+        action="append",
+        default=[],
+        type=checked(parse_condition),
+        help="stop when it holds, such as 'drift > 0.02'; may repeat",
+    )
+
+
+def source_from(options: argparse.Namespace) -> Opened:
+    return open_source(options.source, options.set)

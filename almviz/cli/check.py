@@ -4,8 +4,9 @@ import argparse
 
 import numpy as np
 
-from almviz.cli.arguments import Parser, add_json, add_source, scene_from
+from almviz.cli.arguments import Parser, add_json, add_source, source_from
 from almviz.cli.output import Exit, print_json, print_table, warn
+from almviz.core.opening import scene_of
 from almviz.core.scene import Scene
 from almviz.core.units import counted
 from solver.support import RULES, inertia
@@ -33,7 +34,7 @@ def _stiffness_ratio(scene: Scene) -> float | None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    scene = scene_from(options)
+    scene = scene_of(source_from(options))
     cap, ratio = scene.settings.speed_cap, _stiffness_ratio(scene)
     for warning in scene.warnings:
         warn(warning)

@@ -12,6 +12,7 @@ class Exit(IntEnum):
     OK = 0
     FAILED = 1
     BAD_INPUT = 2
+    BREAKPOINT = 3
     INTERRUPTED = 130
 
 

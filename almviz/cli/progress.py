@@ -1,39 +1,70 @@
 """Running without a window, with word of it on standard error."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
 from almviz.cli.output import warn
+from almviz.core.errors import InputError
 from almviz.core.frame import Frame
-from almviz.core.scene import Scene
+from almviz.core.opening import Opened, scene_of
 from almviz.core.series import TIME_TOLERANCE
 
 if TYPE_CHECKING:
     from almviz.core.run import Run
 
+Plan = dict[int, dict[str, object]]  # switch changes, by frame
 
-def start_run(scene: Scene) -> "Run":
+
+def plan_of(opened: Opened, changes: Sequence[tuple[int, str, object]]) -> Plan:
+    """Every change is tried now, so that a typo does not end a long run."""
+    plan: Plan = {}
+    for frame, key, value in sorted(changes, key=lambda change: change[0]):
+        plan.setdefault(frame, {})[key] = value
+    settings = scene_of(opened).settings
+    for frame, values in plan.items():
+        try:
+            settings = settings.changed(values)
+        except ValueError as error:
+            raise InputError(f"--at {frame}: {error}") from None
+    return plan
+
+
+def start_run(opened: Opened, *, history: int = 0) -> "Run":
+    """`history` is in bytes. A run that only goes forward needs none."""
     from almviz.core.kernels import COMPILING, on_first_compile
     from almviz.core.run import Run
 
-    for warning in scene.warnings:
+    for warning in scene_of(opened).warnings:
         warn(warning)
     with on_first_compile(lambda: warn(COMPILING, "note")):
-        return Run(scene)
+        return Run(opened, budget=history)
 
 
-def play(run: "Run", *, frames: int | None = None, seconds: float = 0.0) -> Iterator[Frame]:
-    """Step to frame `frames`, or else until `seconds` have passed, yielding each new frame."""
+def play(
+    run: "Run", plan: Plan, *, frames: int | None = None, seconds: float = 0.0, skip: bool = True
+) -> Iterator[Frame]:
+    """Go to frame `frames`, or else until `seconds` have passed, yielding each frame on the way.
 
-    def is_over() -> bool:
-        if frames is None:
-            return run.frame.time >= seconds - TIME_TOLERANCE
-        return run.frame.index >= frames
+    With `skip`, it begins as late in a recording as it can.
+    """
 
-    total = seconds * run.settings.rate if frames is None else frames
-    with tqdm(total=round(min(total, 1e15)), unit="frame", disable=None, leave=False) as bar:
-        while not is_over():
-            yield run.step()
+    def is_over(index: int, time: float) -> bool:
+        return time >= seconds - TIME_TOLERANCE if frames is None else index >= frames
+
+    times = run.series["time"].tolist()
+    stops = (i for i, time in enumerate(times) if not skip or i in plan or is_over(i, time))
+    run.seek(next(stops, run.branch.last))
+    total = round(min(seconds * run.settings.rate if frames is None else frames, 1e15))
+    with tqdm(total=total, initial=run.frame.index, unit="frame", disable=None, leave=False) as bar:
+        while True:
+            run.change(plan.get(run.frame.index, {}))
+            yield run.frame
+            if is_over(run.frame.index, run.frame.time):
+                break
+            run.step()
             bar.update()
+    for frame in plan:
+        if frame and frame >= run.frame.index:
+            warn(f"--at {frame} had no effect: the run ended at frame {run.frame.index}.")

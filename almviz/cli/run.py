@@ -9,20 +9,22 @@ import numpy as np
 from almviz.cli.arguments import (
     WHOLE,
     Parser,
+    add_breakpoints,
     add_json,
     add_source,
+    add_timed_changes,
     number,
     picture_size,
-    scene_from,
+    source_from,
 )
 from almviz.cli.machine import require_pictures
 from almviz.cli.output import Exit, print_json, print_table, warn
-from almviz.cli.progress import play, start_run
+from almviz.cli.progress import plan_of, play, start_run
 from almviz.core.errors import InputError, RunError
 from almviz.core.exports import write_csv, write_npz
 from almviz.core.files import check_writable
-from almviz.core.notices import run_notices
-from almviz.core.series import Verdict, verdict_of
+from almviz.core.problems import run_notices
+from almviz.core.series import Series, Verdict, verdict_of
 from almviz.core.source import Source
 from almviz.core.units import quantity
 from almviz.view.sizes import DEFAULT_SIZE
@@ -36,7 +38,10 @@ def configure(parser: Parser) -> None:
         "--seconds", metavar="S", type=number(NON_NEGATIVE), help="default: the scene's seconds"
     )
     length.add_argument("--frames", metavar="N", type=WHOLE, help="frames to step")
+    add_timed_changes(parser)
+    add_breakpoints(parser)
     add_json(parser)
+    parser.add_argument("--record", metavar="F.almrun", type=Path, help="write a recording")
     parser.add_argument("--npz", metavar="F", type=Path, help="write every frame's positions")
     parser.add_argument("--csv", metavar="F", type=Path, help="write every frame's measures")
     parser.add_argument("--screenshot", metavar="F.png", type=Path, help="draw the last frame")
@@ -50,7 +55,7 @@ def _check_outputs(options: argparse.Namespace) -> None:
         raise InputError("--size is the size of a picture. Add --screenshot F.png.")
     if options.screenshot and options.screenshot.suffix.casefold() != ".png":
         raise InputError(f"{options.screenshot}: a screenshot is a PNG. End its name in .png.")
-    taken = {Path(options.source).resolve(): "the scene"} if Path(options.source).is_file() else {}
+    taken = {Path(options.source).resolve(): "the source"} if Path(options.source).is_file() else {}
     for name in ("npz", "csv", "screenshot"):
         if path := getattr(options, name):
             check_writable(path)
@@ -59,43 +64,73 @@ def _check_outputs(options: argparse.Namespace) -> None:
                     f"{path}: --{name} would overwrite {taken[path.resolve()]}. Choose another."
                 )
             taken[path.resolve()] = f"the file of --{name}"
+    if options.record:
+        from almviz.core.recording.writer import check_destination
+
+        check_destination(options.record)  # it may be the source: that adds frames to it
+        if any(
+            path and path.resolve() == options.record.resolve()
+            for path in (options.npz, options.csv)
+        ):
+            raise InputError(f"{options.record}: it is named for two outputs. Choose another.")
     if options.screenshot:
         require_pictures()
 
 
 def execute(options: argparse.Namespace) -> int:
-    scene = scene_from(options)
+    opened = source_from(options)
+    plan = plan_of(opened, options.at)
     _check_outputs(options)
-    run = start_run(scene)
-    seconds = scene.seconds if options.seconds is None else options.seconds
-    positions, step_seconds, stopped = [run.frame.positions], [], None
-    try:
-        for frame in play(run, frames=options.frames, seconds=seconds):
-            step_seconds.append(frame.step_seconds or 0.0)
-            if options.npz:
-                positions.append(frame.positions)
-    except RunError as error:
-        stopped = str(error)
-        warn(f"{stopped} The results end at frame {run.frame.index}.", "error")
+    from almviz.cli.recorder import recording_to
+    from almviz.core.history import DEFAULT_BUDGET
 
-    _report(run, step_seconds, stopped, as_json=options.json)
+    run = start_run(opened, history=DEFAULT_BUDGET if options.record else 0)
+    seconds = run.series["time"][-1] if run.recording else run.scene.seconds
+    frames = play(
+        run,
+        plan,
+        frames=options.frames,
+        seconds=seconds if options.seconds is None else options.seconds,
+        skip=not (options.breakpoints or options.npz),
+    )
+    positions, step_seconds, stopped, code = [], [], None, Exit.OK
+    with recording_to(options.record, run) as keep_safe:
+        try:
+            for frame in frames:
+                keep_safe()
+                if frame.step_seconds is not None:
+                    step_seconds.append(frame.step_seconds)
+                if options.npz:
+                    positions.append(frame.positions)
+                if hits := [c for c in options.breakpoints if c.holds(run.series, frame.index)]:
+                    stopped, code = hits[0].report(run.series, frame.index), Exit.BREAKPOINT
+                    warn(stopped, "note")
+                    break
+        except RunError as error:
+            stopped, code = str(error), Exit.FAILED
+            warn(f"{stopped} The results end at frame {run.frame.index}.", "error")
+        _report(run, step_seconds, stopped, failed=code == Exit.FAILED, as_json=options.json)
+
+    series = Series(run.series.table[: run.frame.index + 1])
     if options.npz:
-        write_npz(options.npz, scene, np.array(positions), run.series["time"])
+        write_npz(options.npz, run.scene, np.array(positions), series["time"])
     if options.csv:
-        write_csv(options.csv, run.series)
+        write_csv(options.csv, series)
     if options.screenshot:
         from almviz.view.options import ViewOptions
         from almviz.view.picture import headless_picture, save_png
 
         picture = headless_picture(run, ViewOptions(), options.size or DEFAULT_SIZE)
         save_png(picture, options.screenshot)
-    return Exit.FAILED if stopped else Exit.OK
+    return code
 
 
-def _report(run: Source, step_seconds: list[float], stopped: str | None, *, as_json: bool) -> None:
+def _report(
+    run: Source, step_seconds: list[float], stopped: str | None, *, failed: bool, as_json: bool
+) -> None:
     frame, series = run.frame, run.series
     drift, speed = series["drift"][frame.index], series.recent_speed(frame.index)
-    verdict = Verdict.FAILED if stopped else verdict_of(speed)
+    verdict = Verdict.FAILED if failed else verdict_of(speed)
     step = statistics.median(step_seconds) if step_seconds else float("nan")
     notices = run_notices(run)
     for notice in notices:

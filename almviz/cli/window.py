@@ -2,18 +2,19 @@
 
 import argparse
 
-from almviz.cli.arguments import Parser, add_source, scene_from
+from almviz.cli.arguments import Parser, add_breakpoints, add_source, source_from
 from almviz.cli.machine import require_window
 from almviz.core.scene_file import DEFAULT_SCENE
 
 
 def configure(parser: Parser) -> None:
     add_source(parser, DEFAULT_SCENE)
+    add_breakpoints(parser)
 
 
 def execute(options: argparse.Namespace) -> int:
-    scene = scene_from(options)
+    opened = source_from(options)
     require_window(options.source)
     from almviz.ui.app import launch
 
-    return launch(scene)
+    return launch(opened, tuple(options.breakpoints))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +13,16 @@ from solver.switches import Settings
 
 class Origin(StrEnum):
     RECORDED = "recorded"  # as the solver had them while it stepped
-    DERIVED = "derived"  # worked out afterwards
+    RECOMPUTED = "recomputed"  # by stepping again from a recording's state, to the same positions
 
 
 class Moment(StrEnum):
     APPLIED = "as applied"  # at the last dual update: the stored n, and the trial's d
     ANCHOR = "at the anchor"  # after the last commit, where n is d by construction
+    TRIAL = "at the trial"  # inside a frame, in place of APPLIED: the stored n, and the trial now
+
+
+CHOOSABLE_MOMENTS = (Moment.APPLIED, Moment.ANCHOR)
 
 
 def freeze(*values: object) -> None:
@@ -71,6 +76,10 @@ class RowSet:
         return self.as_applied if moment == Moment.APPLIED and self.as_applied else self.at_anchor
 
     @property
+    def force_moment(self) -> Moment:
+        return self.as_applied.moment if self.as_applied else Moment.APPLIED
+
+    @property
     def loaded(self) -> Flags:
         """Whether each row carries force."""
         return self.forces.normal > 0.0 if self.forces else np.zeros(len(self), np.bool_)
@@ -111,6 +120,33 @@ class Balance:
         return self.weight + self.inertia + self.material + self.contact
 
 
+class Ledger(NamedTuple):
+    """The change in the free vertices' lateral momentum, and its four parts. Each is (2,) N·s."""
+
+    change: Floats
+    contact: Floats
+    pins: Floats
+    truncation: Floats
+    residual: Floats
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Inside:
+    """A frame that is stopped after one of its phases. Its positions are the anchor so far."""
+
+    number: int  # phases done, through all substeps
+    count: int
+    substep: int  # from 0
+    sweep: int  # the one that this phase is or follows; 0 before the first
+    label: str
+    trial: Floats  # (V, 3) m
+    blocker: Ints  # (V,) the row whose plane each vertex met in the last commit, or −1
+    shortfall: Floats  # (V,) m from the trial, at which the last commit left each vertex
+
+    def __post_init__(self) -> None:
+        freeze(*vars(self).values())
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Frame:
     index: int
@@ -120,7 +156,11 @@ class Frame:
     settings: Settings | None = None  # the switches that made it
     rows: RowSet | None = None
     balance: Balance | None = None
-    cut: Ints | None = None  # (V,) Cut, in any commit of the frame
+    cut: Ints | None = None  # (V,) Cut, in any commit of the frame; inside it, in the last
+    ledger: Ledger | None = None
+    elastic_energy: float | None = None  # J
+    inside: Inside | None = None
+    caveat: str = ""  # what a viewer must be told about where this frame came from
     step_seconds: float | None = None  # wall time of one step
 
     def __post_init__(self) -> None:

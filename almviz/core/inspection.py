@@ -62,3 +62,13 @@ def summarise_metric(frame: Frame) -> MetricSummary | None:
         greatest=float(rows.rho.max()),
         share_on_floor=float((rows.rho > rows.rho_unfloored).mean()),
     )
+
+
+def why_no_rows(frame: Frame) -> str:
+    if frame.rows is None:
+        return "This frame's rows are not known."
+    if frame.settings and frame.settings.contact == Contact.OFF:
+        return "No rows: contact is off."
+    if frame.rows and frame.rows.forces is None:
+        return "No force yet. Press Space to play."
+    return "No such rows in this frame."

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from almviz.core.frame import Frame
+from almviz.core.frame import Frame, RowSet
 from almviz.core.scene import Scene
-from solver.arrays import Floats
-from solver.codes import Cut, Idle
+from solver.arrays import Flags, Floats
+from solver.codes import Cut, Idle, Kind, Regime
 
 Reading = Callable[[Scene, Frame], Any]  # a number, or None where the frame does not know
 
@@ -27,6 +27,57 @@ def centre(scene: Scene, values: Floats) -> Floats:
     """The mass-weighted mean over the free vertices, along the scene's axes."""
     means: Floats = scene.axes @ (scene.mass_shares @ values)
     return means
+
+
+def _shift(axis: int) -> Reading:
+    return lambda scene, frame: centre(scene, frame.positions - scene.start)[axis]
+
+
+def _velocity(axis: int) -> Reading:
+    return lambda scene, frame: (
+        None if frame.velocities is None else centre(scene, frame.velocities)[axis]
+    )
+
+
+def _kinetic_energy(scene: Scene, frame: Frame) -> float | None:
+    if frame.velocities is None:
+        return None
+    return 0.5 * float((scene.cloth.mass @ np.square(frame.velocities)).sum())
+
+
+def _smallest_gap(scene: Scene, frame: Frame) -> float | None:
+    return np.abs(frame.rows.at_anchor.gap_direction).min() if frame.rows else None
+
+
+def at_wall(rows: RowSet) -> Flags:
+    return rows.forces.regime == Regime.WALL.value if rows.forces else rows.loaded
+
+
+LEDGER_PARTS = {
+    "change": (
+        "Momentum change",
+        "Of the free vertices in this frame: the sum of the four impulses.",
+    ),
+    "contact": ("Impulse of contact", "From the rows' applied forces, friction included."),
+    "pins": ("Impulse of pins", "From pinned vertices, through the material."),
+    "truncation": ("Impulse of truncation", "What planes and the budget took off the trial."),
+    "residual": (
+        "Impulse of the residual",
+        "What the iteration moved with no force to account for it.",
+    ),
+}
+
+
+def ledger_key(part: str, axis: str) -> str:
+    return f"momentum_change_{axis}" if part == "change" else f"impulse_{part}_{axis}"
+
+
+def _impulse(part: str, axis: str) -> Measure:
+    def read(scene: Scene, frame: Frame) -> float | None:
+        return None if frame.ledger is None else getattr(frame.ledger, part)["xy".index(axis)]
+
+    label, text = LEDGER_PARTS[part]
+    return Measure(f"{label}, {axis}", "N·s", text, read)
 
 
 def _drift(scene: Scene, frame: Frame) -> float:
@@ -84,6 +135,31 @@ MEASURES: dict[str, Measure] = {
         _drift,
     ),
     "speed": Measure("Speed", "m/s", "The RMS speed of the free vertices in this frame.", _speed),
+    **{
+        f"{name}_{axis}": Measure(f"Sideways {name}, {axis}", unit, text, read("xy".index(axis)))
+        for name, unit, text, read in (
+            ("position", "m", "Of the free vertices' centre of mass, from its start.", _shift),
+            ("velocity", "m/s", "Of the free vertices' centre of mass.", _velocity),
+        )
+        for axis in "xy"
+    },
+    "height": Measure(
+        "Height",
+        "m",
+        "Of the free vertices' centre of mass, against gravity, from the origin.",
+        lambda scene, frame: centre(scene, frame.positions)[2],
+    ),
+    "smallest_gap": Measure("Smallest gap", "m", "Over all rows, at the anchor.", _smallest_gap),
+    "kinetic_energy": Measure("Kinetic energy", "J", "Σ ½mv².", _kinetic_energy),
+    "potential_energy": Measure(
+        "Potential energy",
+        "J",
+        "Of gravity, 0 at the start.",
+        lambda scene, frame: scene.weight * _shift(2)(scene, frame),
+    ),
+    "elastic_energy": Measure(
+        "Elastic energy", "J", "Of membrane and bending.", lambda _, frame: frame.elastic_energy
+    ),
     "lateral_force": Measure(
         "Lateral contact force",
         "N",
@@ -97,6 +173,13 @@ MEASURES: dict[str, Measure] = {
         _contact_force(lambda total: float(total[2])),
     ),
     "rows": Measure("Rows", "", "Pairs within margin + gap.", _row_count(lambda rows: rows.kind)),
+    "vt_rows": Measure(
+        "Vertex-triangle rows", "", "", _row_count(lambda rows: rows.kind == Kind.VT.value)
+    ),
+    "ee_rows": Measure(
+        "Edge-edge rows", "", "", _row_count(lambda rows: rows.kind == Kind.EE.value)
+    ),
+    "wall_rows": Measure("Rows at the wall", "", "As applied.", _row_count(at_wall)),
     "loaded_rows": Measure(
         "Rows with force", "", "As applied.", _row_count(lambda rows: rows.loaded)
     ),
@@ -118,6 +201,7 @@ MEASURES: dict[str, Measure] = {
         for statistic in ("mean", "max")
         for arrow in "nd"
     },
+    **{ledger_key(part, axis): _impulse(part, axis) for part in LEDGER_PARTS for axis in "xy"},
 }
 
 

@@ -1,181 +1,234 @@
-"""The solver's thread. It takes commands, does all stepping, and publishes immutable statuses."""
+"""The solver's side of the window: it takes commands, does all stepping, and publishes statuses."""
 
 import contextlib
 import dataclasses
-import queue
 import threading
 import time
-import traceback
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any, TypeVar
 
-from almviz.core.errors import AlmvizError
-from almviz.core.events import Event
+from almviz.core.branch import Branch
+from almviz.core.conditions import Condition, parse_condition
+from almviz.core.errors import InputError, RunError
 from almviz.core.frame import Frame
-from almviz.core.measures import measure_frame
+from almviz.core.history import DEFAULT_BUDGET
+from almviz.core.opening import Opened, scene_of
 from almviz.core.pacing import Pacer
+from almviz.core.problems import find_problems
+from almviz.core.recording.bookmark import Bookmark
+from almviz.core.recording.writer import save_run
 from almviz.core.run import Run, changed_settings
-from almviz.core.scene import Scene
-from almviz.core.series import TIME_TOLERANCE, Series
-from solver.switches import Settings
+from almviz.core.series import TIME_TOLERANCE
+from almviz.core.status import unstarted
+from almviz.core.stepping import Checkpoint
+from almviz.core.trace import Trace
+from almviz.core.worker import AbandonedError, Work, Worker, abandon_if
+from solver.arrays import Floats
 
+Result = TypeVar("Result")
+Action = Callable[[Run, Checkpoint], Result]
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Status:
-    """A Source as it was at one instant, and what the player was doing."""
-
-    scene: Scene
-    frame: Frame
-    series: Series
-    settings: Settings  # for the next step
-    events: tuple[Event, ...] = ()
-    can_step: bool = False
-    playing: bool = False
-    speed: float = 1.0  # asked for, as a multiple of real time
-    pace: float | None = None  # achieved
-    note: str = ""
-    error: str = ""
-
-
-def _unstarted(scene: Scene) -> Status:
-    """What can be shown before the kernels are there."""
-    frame = Frame(index=0, time=0.0, positions=scene.start.view())
-    series = Series(measure_frame(scene, frame)[None])
-    return Status(scene=scene, frame=frame, series=series, settings=scene.settings)
-
-
-class _AbandonedError(Exception):
-    """The step is no longer wanted. A step changes nothing until it ends, so it can be dropped."""
+_QUIET = 0.05  # s without a command before the details of a paused frame are filled in
+_FILL_SLICE = 0.1  # s of following a row back, between two statuses
 
 
 class Player:
-    """Its methods return at once and act in order. Read `status` from any thread."""
+    """Its public methods return at once and act in order. Read `status` from any thread."""
 
-    def __init__(self, scene: Scene) -> None:
-        self.status = _unstarted(scene)
+    def __init__(self, opened: Opened, budget: int = DEFAULT_BUDGET) -> None:
+        self.status = unstarted(scene_of(opened))
+        self._opened, self._budget = opened, budget
+        self._early_changes: list[Mapping[str, object]] = []  # made before there was a run
         self._run: Run | None = None
-        self._kernels_ready = False
+        self._kernels_ready = self._closed = False
         self._pacer = Pacer(1.0, 0.0, 0.0)
-        self._commands: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._sent = self._done = 0
-        self._epoch = 0  # raised to cancel the single steps that were asked for before
-        self._closed = False
-        self._thread = threading.Thread(target=self._serve, name="almviz solver", daemon=True)
-        self._thread.start()
+        self._trace: Trace | None = None
+        self._traced: Branch | None = None
+        self._detailed: Frame | None = None  # the frame whose convergence is known
+        self._spent: set[Condition] = set()  # breakpoints that have fired and still hold
+        self._interrupts = 0  # raised to cancel the steps that were asked for before
+        self._last_seek: threading.Event | None = None  # while no other command has followed it
+        self._worker = Worker(self._next_task, lambda error: self._stop(error=error))
 
     @property
     def is_busy(self) -> bool:
         """Whether `status` has yet to answer a command."""
-        return self._done != self._sent
+        return self._worker.is_busy
 
     def start(self) -> None:
         """The kernels are in the cache, so they can be loaded without an unstoppable wait."""
 
         def begin() -> None:
             self._kernels_ready = True
-            self._open(self.status.scene, self.status.settings, playing=self.status.playing)
+            self._start_run(self._opened)
 
         self._send(begin)
 
-    def open(self, scene: Scene) -> None:
-        self._send(lambda: self._open(scene, scene.settings), urgent=True)
+    def open(self, opened: Opened) -> None:
+        def replace() -> None:
+            self._early_changes = []
+            self._set_motion(playing=False)
+            self._start_run(opened)
+
+        self._send(replace, interrupt=True)
+
+    def close(self) -> None:
+        """A save that has been asked for is finished first."""
+        self._closed = True
+        self._worker.close()
 
     def set_playing(self, playing: bool) -> None:
-        self._send(lambda: self._set_motion(playing=playing), urgent=not playing)
+        self._send(lambda: self._set_motion(playing=playing), interrupt=not playing)
 
     def toggle(self) -> None:
-        self._send(lambda: self._set_motion(playing=not self.status.playing), urgent=True)
+        self._send(lambda: self._set_motion(playing=not self.status.playing), interrupt=True)
 
     def set_speed(self, speed: float) -> None:
         self._send(lambda: self._set_motion(speed=speed))
 
+    def act(self, action: Action[object], *, interrupt: bool = False) -> None:
+        """Pause, and act on the run if there is one. Pausing or resetting cuts it short."""
+        checkpoint = self._until_interrupted(interrupt)
+        self._send(lambda: self._perform(action, checkpoint), interrupt=interrupt)
+
+    def ask(self, action: Action[Result]) -> Future[Result]:
+        """The same, but the caller gets the result or the error."""
+        future: Future[Result] = Future()
+        checkpoint = self._until_interrupted(False)
+
+        def answer() -> None:
+            try:
+                if not self._run:
+                    raise RunError("There is no run yet.")
+                future.set_result(self._perform(action, checkpoint))  # type: ignore[arg-type]
+            except AbandonedError:
+                future.set_exception(RunError("Stopped from the window."))
+            except Exception as error:
+                future.set_exception(error)
+
+        if self._closed:
+            raise RunError("The window has been closed.")
+        self._last_seek = None
+        self._worker.send(answer)  # answered even if the player closes first: someone is waiting
+        return future
+
     def step(self) -> None:
-        epoch = self._epoch
-        self._command(lambda run: run.step(self._checkpoint(lambda: self._epoch != epoch)))
+        self.act(Run.step)
 
     def reset(self) -> None:
-        self._command(Run.reset, urgent=True)
+        self.act(lambda run, _: run.reset(), interrupt=True)
+
+    def seek(self, index: int) -> None:
+        """A seek that directly follows takes its place, so scrubbing never lags behind."""
+        if self._last_seek:
+            self._last_seek.set()
+        superseded = threading.Event()
+        checkpoint = abandon_if(lambda: superseded.is_set() or self._closed)
+
+        def go(run: Run, checkpoint: Checkpoint) -> None:
+            run.seek(min(index, run.branch.last), checkpoint)
+
+        self._send(lambda: self._perform(go, checkpoint))
+        self._last_seek = superseded
 
     def change(self, changes: Mapping[str, object]) -> None:
+        """It does not pause, even if a value is wrong."""
+
         def apply() -> None:
+            try:
+                if self._run:
+                    self._run.change(changes)
+                    self._publish()
+                else:
+                    self._update(settings=changed_settings(self.status.settings, changes), error="")
+                    self._early_changes.append(changes)
+                    self._start_run(self._opened)
+            except InputError as error:
+                self._update(error=str(error))
+
+        self._send(apply)
+
+    def follow(self, key: int | None) -> None:
+        self._send(lambda: self._follow(key))
+
+    def set_breakpoints(self, breakpoints: tuple[Condition, ...]) -> None:
+        self._send(lambda: self._update(breakpoints=breakpoints))
+
+    def set_budget(self, budget: int) -> None:
+        def apply() -> None:
+            self._budget = budget
             if self._run:
-                self._run.change(changes)
-                self._publish()
-            else:
-                settings = changed_settings(self.status.settings, changes)
-                self._open(self.status.scene, settings, playing=self.status.playing)
-
-        self._send(apply, spoils_play=False)
-
-    def close(self) -> None:
-        self._closed = True
-        self._send(lambda: None, urgent=True)
-        self._thread.join()
-
-    def _command(self, act: Callable[[Run], object], *, urgent: bool = False) -> None:
-        """Pause, and act on the run if there is one."""
-
-        def perform() -> None:
-            self._update(playing=False)
-            if self._run:
-                act(self._run)
+                self._run.history.set_budget(budget)
                 self._publish()
 
-        self._send(perform, urgent=urgent)
+        self._send(apply)
 
-    def _send(
-        self, command: Callable[[], None], *, urgent: bool = False, spoils_play: bool = True
-    ) -> None:
-        self._epoch += urgent
-        self._sent += 1
-        self._commands.put(lambda: self._attempt(command, pause_on_error=spoils_play))
+    def save(self, path: Path, bookmark: Bookmark, rows_budget: int) -> None:
+        def write() -> None:
+            if not self._run:
+                raise RunError("There is no run to save yet.")
+            self._stop(note=f"Saving {path}…")
+            save_run(self._run, path, bookmark=bookmark, rows_budget=rows_budget)
+            self._publish(note=f"Saved {path} ({path.stat().st_size / 1e6:.3g} MB).")
+
+        self._last_seek = None
+        self._worker.send(write)
+
+    def _until_interrupted(self, by_this_command: bool) -> Callable[[], None]:
+        expected = self._interrupts + by_this_command
+        return abandon_if(lambda: self._interrupts > expected or self._closed)
+
+    def _send(self, command: Work, *, interrupt: bool = False) -> None:
+        self._interrupts += interrupt
+        self._last_seek = None
+        self._worker.send(lambda: self._closed or command())
 
     # All that follows runs in the solver's thread.
 
-    def _serve(self) -> None:
-        while not self._closed:
-            run, wait = self._run, None
-            if run and self.status.playing:
-                wait = min(self._pacer.wait(time.perf_counter(), run.frame.time), 60.0)
-            try:
-                command = self._commands.get(timeout=wait)
-            except queue.Empty:
-                self._attempt(self._play_one, pause_on_error=True)
-            else:
-                if not self._closed:
-                    command()
-                self._done += 1
-
-    def _attempt(self, work: Callable[[], None], *, pause_on_error: bool) -> None:
+    def _perform(self, action: Action[Result], checkpoint: Callable[[], None]) -> Result | None:
+        self._update(playing=False)
+        if not self._run:
+            return None
+        checkpoint()
+        self._spent.clear()
         try:
-            with contextlib.suppress(_AbandonedError):
-                work()
-            return
-        except AlmvizError as error:
-            message = str(error)
-        except MemoryError:
-            message = "Out of memory. Use a coarser mesh or a smaller margin."
-        except Exception as error:  # a bug must not leave the window waiting on a dead thread
-            traceback.print_exc()
-            message = f"Internal error: {error!r}. The details are on standard error."
-        self._update(error=message, playing=self.status.playing and not pause_on_error)
+            return action(self._run, checkpoint)
+        finally:
+            self._publish()
 
-    @staticmethod
-    def _checkpoint(is_unwanted: Callable[[], bool]) -> Callable[[], None]:
-        def check() -> None:
-            if is_unwanted():
-                raise _AbandonedError
+    def _next_task(self) -> tuple[float, Work] | None:
+        run, status = self._run, self.status
+        if not run:
+            return None
+        if status.playing:
+            return min(self._pacer.wait(time.perf_counter(), run.frame.time), 60.0), self._play_one
+        if self._detailed is not run.frame:
+            return _QUIET, self._fill_details
+        if status.trace and status.trace.missing and not status.error:
+            return 0.0, self._fill_trace
+        return None
 
-        return check
+    def _unless_commanded(self) -> Callable[[], None]:
+        return abandon_if(lambda: self.is_busy)
 
     def _play_one(self) -> None:
         """A waiting command cuts the step short, so a changed switch acts on this very step."""
         run = self._run
         assert run
         end, before = run.scene.seconds - TIME_TOLERANCE, run.frame.time
-        frame = run.step(self._checkpoint(lambda: self.is_busy))
-        if before < end <= frame.time:
+        try:
+            frame = run.step(self._unless_commanded())
+        except RunError:
+            self._publish()
+            raise
+        holding = [c for c in self.status.breakpoints if c.holds(run.series, frame.index)]
+        hit = [condition for condition in holding if condition not in self._spent]
+        self._spent = set(holding)
+        if hit:
+            self._publish(playing=False, note=hit[0].report(run.series, frame.index))
+        elif before < end <= frame.time:
             note = (
                 f"Paused at the scene's end, {run.scene.seconds:g} s. Space plays on; Home resets."
             )
@@ -184,22 +237,71 @@ class Player:
             pace = self._pacer.pace(time.perf_counter(), frame.time)
             self._publish(pace=pace, error=self.status.error)
 
-    def _open(self, scene: Scene, settings: Settings, *, playing: bool = False) -> None:
-        if self._kernels_ready:
-            self._run = Run(scene, settings)
+    def _fill_details(self) -> None:
+        run, checkpoint = self._run, self._unless_commanded()
+        assert run
+        self._detailed = run.frame  # so that an error is met once
+        try:
+            self._update(convergence=run.convergence(checkpoint))
+        except AbandonedError:
+            self._detailed = None
+
+    def _fill_trace(self) -> None:
+        run, trace, checkpoint = self._run, self._trace, self._unless_commanded()
+        assert run
+        assert trace
+        frames, until = run.series.frames, time.perf_counter() + _FILL_SLICE
+        while time.perf_counter() < until and (index := trace.first_missing(frames)) is not None:
+            checkpoint()
+            trace.note(run.replay.frame(run.branch, index, checkpoint))
+        self._update(trace=trace.view(frames))
+
+    def _follow(self, key: int | None) -> None:
+        if self._run:
+            self._trace = None if key is None else Trace(self._run.scene, key)
             self._publish()
-        else:
-            speed = self.status.speed
-            self.status = dataclasses.replace(_unstarted(scene), settings=settings, speed=speed)
-        self._set_motion(playing=playing)
+
+    def _start_run(self, opened: Opened) -> None:
+        if not self._kernels_ready:
+            if opened is not self._opened:
+                kept = {name: getattr(self.status, name) for name in ("speed", "breakpoints")}
+                self.status = dataclasses.replace(unstarted(scene_of(opened)), **kept)
+            self._opened = opened
+            return
+        run = Run(opened, budget=self._budget, changes=self._early_changes)
+        bookmark = run.recording.bookmark if run.recording else None
+        breakpoints = tuple(map(parse_condition, bookmark.breakpoints)) if bookmark else ()
+        self._run, self._opened = run, opened
+        self._spent.clear()
+        self._follow(bookmark.followed if bookmark else None)
+        self._update(breakpoints=tuple(dict.fromkeys(self.status.breakpoints + breakpoints)))
+        self._set_motion()
+
+    def _stop(self, *, note: str = "", error: str = "") -> None:
+        self._update(playing=False, note=note, error=error)
 
     def _set_motion(self, **motion: Any) -> None:
         self._update(**motion, pace=None, note="", error="")
         self._pacer = Pacer(self.status.speed, time.perf_counter(), self.status.frame.time)
 
     def _publish(self, **more: Any) -> None:
-        run = self._run
+        run, trace = self._run, self._trace
+        ghosts: tuple[Floats, ...] = ()
         assert run
+        if trace:
+            if run.branch is not self._traced:
+                is_child = self._traced and run.branch.parent == self._traced.number
+                trace.keep_until(run.branch.fork if is_child else 0)
+            trace.note(run.frame)
+        self._traced = run.branch
+        with contextlib.suppress(AbandonedError):
+            ghosts = run.ghosts(abandon_if(lambda: self._closed))
+        shown = self.status.frame
+        is_same_step = run.frame is shown or (
+            run.frame.inside
+            and shown.inside
+            and (run.frame.index, run.frame.inside.substep) == (shown.index, shown.inside.substep)
+        )
         self._update(
             scene=run.scene,
             frame=run.frame,
@@ -207,6 +309,14 @@ class Player:
             settings=run.settings,
             events=run.events,
             can_step=run.can_step,
+            bookmark=run.recording.bookmark if run.recording else None,
+            branch=run.branch.number,
+            branches=run.branch_views,
+            ghosts=ghosts,
+            problems=find_problems(run.series, run.branch.failure),
+            convergence=self.status.convergence if is_same_step else None,
+            trace=trace.view(run.series.frames) if trace else None,
+            history_bytes=run.history.nbytes,
             **{"note": "", "error": "", **more},
         )
 

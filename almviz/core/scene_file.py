@@ -1,6 +1,7 @@
 """Finding and reading scene files."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterable
 from importlib import resources
@@ -71,6 +72,9 @@ def _parse(content: bytes) -> dict[str, object]:
     except UnicodeDecodeError:
         raise ValueError("this is not UTF-8 text. Save the scene file as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise ValueError(f"not a valid TOML scene file: {error}.") from None
+        place = re.search(r"at line (\d+)", str(error))
+        line = content.decode("utf-8-sig").split("\n")[int(place[1]) - 1] if place else ""
+        quoted = f": {line.strip()[:60]!r}" if line else ""  # shows up what cannot be seen
+        raise ValueError(f"not a valid TOML scene file: {error}{quoted}.") from None
     except RecursionError:
         raise ValueError("its brackets are nested too deeply for a scene file.") from None

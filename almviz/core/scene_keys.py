@@ -48,7 +48,7 @@ class Flag:
 class List:
     item: Number
     length: int | None = None
-    or_one: bool = False  # a single number stands for all of them
+    or_one: bool = False  # a single number will do, and stands for all of them
 
     def describe(self) -> str:
         text = f"a list{f' of {self.length}' if self.length else ''}, each {self.item.describe()}"
@@ -56,8 +56,8 @@ class List:
 
     def check(self, value: object) -> tuple[Any, ...]:
         items = value
-        if self.or_one and self.length and not isinstance(value, list | tuple):
-            items = [value] * self.length
+        if self.or_one and not isinstance(value, list | tuple):
+            items = [value] * (self.length or 1)
         if not isinstance(items, list | tuple) or self.length not in (None, len(items)):
             raise wrong_value(self.describe(), value)
         try:
@@ -109,7 +109,11 @@ BODY_KEYS: dict[str, Key] = {
     "area_stiffness": Key(NON_NEGATIVE, None, "The membrane's λ, N/m. By default the same as μ."),
     "bend_stiffness": Key(NON_NEGATIVE, 0.0, "N, for each interior edge."),
     "fixed": Key(Flag(), False, "The whole body stays where it is."),
-    "pin": Key(List(Number(low=0, whole=True)), (), "The body's own vertices that stay, from 0."),
+    "pin": Key(
+        List(Number(low=0, whole=True), or_one=True),
+        (),
+        "The body's own vertices that stay, from 0.",
+    ),
 }
 
 _UNSUPPORTED = ("mesh", "block", "drive", "redetect")

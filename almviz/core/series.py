@@ -53,6 +53,10 @@ class Series(Mapping[str, Floats]):
         """How many, frame 0 included."""
         return len(self.table)
 
+    def frame_at(self, time: float) -> int:
+        """The frame nearest to a time."""
+        return int(np.abs(self["time"] - time).argmin())
+
     def recent_speed(self, frame: int = -1) -> float:
         """The RMS vertex speed, averaged over the 0.5 s up to `frame`, m/s."""
         times = self["time"][: frame % self.frames + 1]
@@ -67,12 +71,17 @@ class Series(Mapping[str, Floats]):
 class SeriesLog:
     """Grows at its end only, so a Series that was handed out never changes."""
 
-    def __init__(self) -> None:
-        self._table, self._frames = np.empty((256, len(MEASURES))), 0
+    def __init__(self, table: Floats) -> None:
+        """`table` has the frames so far, at least one. It is copied."""
+        self._table, self._frames = table.copy(), len(table)
+
+    @property
+    def nbytes(self) -> int:
+        return self._table.nbytes
 
     def append(self, values: Floats) -> None:
         if self._frames == len(self._table):
-            self._table = np.concatenate([self._table, np.empty_like(self._table)])
+            self._table = np.concatenate([self._table, np.empty_like(self._table[::4])])
         self._table[self._frames] = values
         self._frames += 1
 

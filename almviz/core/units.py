@@ -2,6 +2,7 @@
 
 import math
 
+MEGABYTE = 1_000_000
 _PREFIXES = {-3: "n", -2: "µ", -1: "m", 0: "", 1: "k", 2: "M"}
 
 

@@ -4,10 +4,18 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from almviz.ui.session import Session
 from almviz.ui.theme import icon
+from almviz.ui.widgets import Field
+
+
+def _after_typing(perform: Callable[[], object]) -> None:
+    """A value that is typed but not entered must not be left out of the run that Play starts."""
+    if isinstance(field := QApplication.focusWidget(), Field):
+        field.finish()
+    perform()
 
 
 class Actions(QObject):
@@ -37,7 +45,7 @@ class Actions(QObject):
         """`short` is its text on a button, and `glyph` the name of its icon."""
         action = self._named[name] = QAction(text, self._window)
         action.setShortcut(QKeySequence(shortcut))
-        action.triggered.connect(lambda: perform())
+        action.triggered.connect(lambda: _after_typing(perform))
         plain = text.replace("&", "").rstrip("…")
         action.setToolTip(f"{plain} ({shortcut})" if shortcut else plain)
         action.setIconText(short or plain)

@@ -6,7 +6,8 @@ import sys
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
-from almviz.core.scene import Scene
+from almviz.core.conditions import Condition
+from almviz.core.opening import Opened
 from almviz.ui.preferences import Preferences
 from almviz.ui.window import MainWindow
 
@@ -24,10 +25,11 @@ def prepare(application: QApplication) -> None:
     sys.setswitchinterval(_SWITCH_INTERVAL)
 
 
-def launch(scene: Scene) -> int:
+def launch(opened: Opened, breakpoints: tuple[Condition, ...]) -> int:
     application = QApplication(["almviz"])
     prepare(application)
-    window = MainWindow(scene, Preferences())
+    window = MainWindow(opened, Preferences())
+    window.session.player.set_breakpoints(breakpoints)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, application.closeAllWindows))
     window.compiler.start()

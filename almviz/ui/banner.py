@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
-from almviz.core.notices import frame_notices
+from almviz.core.problems import frame_notices
 from almviz.ui.session import Session
 from almviz.ui.widgets import restyle
 
@@ -17,12 +17,21 @@ def _message(session: Session) -> tuple[str, str]:
         return session.remark, "info"
     if session.preparing and not status.can_step:
         return session.preparing, "warning"
-    warnings = status.scene.warnings if status.frame.index == 0 else frame_notices(status)
+    frame = status.frame
+    if status.note:
+        return status.note, "info"
+    if frame.inside:
+        return "Inside a frame: Shift+→ and Shift+← go by phase, and → goes to its end.", "info"
+    warnings = status.scene.warnings if frame.index == 0 else frame_notices(status)
     if warnings:
-        return " ".join([status.note, *warnings]).strip(), "warning"
-    hint = (
-        "Space plays. Click a vertex to read its rows." if status.frame.index == 0 else status.note
-    )
+        return " ".join(warnings), "warning"
+    hint = ""
+    if frame.index < status.series.frames - 1 and not status.playing:
+        hint = "Changing a switch here starts a branch, and keeps the old future."
+    elif frame.index == 0:
+        hint = "Space plays." + " Click a vertex to read its rows." * (
+            session.options.vertex is None
+        )
     return f"{status.scene.look_for} {hint}".strip() or status.scene.title, "info"
 
 

@@ -3,15 +3,22 @@
 from typing import TypeVar
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget
 
+from almviz.ui.actions import Actions
+from almviz.ui.panels.breakpoints import BreakpointsPanel
+from almviz.ui.panels.console import ConsolePanel
+from almviz.ui.panels.convergence import ConvergencePlot
+from almviz.ui.panels.followed import FollowedPlot
+from almviz.ui.panels.ledger import LedgerPlot
+from almviz.ui.panels.measures import DriftPlot, MeasurePlot, TiltPlot
 from almviz.ui.panels.overlays import OverlaysPanel
 from almviz.ui.panels.panel import Panel
+from almviz.ui.panels.problems import ProblemsPanel
 from almviz.ui.panels.rows import RowsPanel
+from almviz.ui.panels.stopped import StoppedPanel
 from almviz.ui.panels.switches import SwitchesPanel
 from almviz.ui.panels.tilt_histogram import TiltHistogram
-from almviz.ui.panels.time_plots import DriftPlot, TiltPlot
 from almviz.ui.panels.vertex import VertexPanel
 from almviz.ui.session import Session
 from almviz.ui.widgets import scrolling
@@ -22,35 +29,45 @@ _WIDE, _TALL = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 
 # Each area's stacks of tabs, by dock name. Saved layouts hold these names: never change one.
 _LAYOUT = {
-    _Area.LeftDockWidgetArea: [["switches"], ["overlays"]],
-    _Area.RightDockWidgetArea: [["vertex"], ["rows"]],
-    _Area.BottomDockWidgetArea: [["drift"], ["tilt_histogram", "tilt"]],
+    _Area.LeftDockWidgetArea: [["switches"], ["overlays", "problems", "breakpoints"]],
+    _Area.RightDockWidgetArea: [["vertex"], ["rows", "stopped", "console"]],
+    _Area.BottomDockWidgetArea: [
+        ["drift", "measure", "ledger", "followed"],
+        ["tilt_histogram", "tilt", "convergence"],
+    ],
 }
 
 
 class Docks:
-    def __init__(
-        self, window: QMainWindow, session: Session, vertex_actions: list[QAction]
-    ) -> None:
-        self._window = window
+    def __init__(self, window: QMainWindow, session: Session, actions: Actions) -> None:
+        self._window, self._session, add = window, session, self._add
         self.all: dict[str, QDockWidget] = {}
-        self.switches = self._add("switches", "Switches", SwitchesPanel(session), scrolls=True)
-        self.overlays = self._add("overlays", "Overlays", OverlaysPanel(session), scrolls=True)
-        self.vertex = self._add(
-            "vertex", "Vertex", VertexPanel(session, vertex_actions), scrolls=True
-        )
-        self.rows = self._add("rows", "Rows", RowsPanel(session))
-        self.drift = self._add("drift", "Drift", DriftPlot(session))
-        self.tilt_histogram = self._add("tilt_histogram", "Tilt histogram", TiltHistogram(session))
-        self.tilt = self._add("tilt", "Tilt against time", TiltPlot(session))
+        self.switches = add("switches", "Switches", SwitchesPanel(session), scrolls_below=245)
+        self.overlays = add("overlays", "Overlays", OverlaysPanel(session), scrolls_below=225)
+        self.problems = add("problems", "Problems", ProblemsPanel(session))
+        self.breakpoints = add("breakpoints", "Breaks", BreakpointsPanel(session))
+        vertex = VertexPanel(session, [actions["hardest"], actions["fly"]])
+        self.vertex = add("vertex", "Vertex", vertex, scrolls_below=375)
+        self.rows = add("rows", "Rows", RowsPanel(session, actions["follow"]))
+        self.stopped = add("stopped", "Held back", StoppedPanel(session))
+        self.console = add("console", "Python", ConsolePanel(session))
+        self.drift = add("drift", "Drift", DriftPlot(session))
+        self.measure = add("measure", "Measure", MeasurePlot(session))
+        self.ledger = add("ledger", "Momentum", LedgerPlot(session))
+        self.followed = add("followed", "Followed row", FollowedPlot(session))
+        self.tilt_histogram = add("tilt_histogram", "Tilt histogram", TiltHistogram(session))
+        self.tilt = add("tilt", "Tilt in time", TiltPlot(session))
+        self.convergence = add("convergence", "Convergence", ConvergencePlot(session))
+        session.changed.connect(self._count_problems)
         window.setDockNestingEnabled(True)
         window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.South)
         self.arrange()
 
-    def _add(self, name: str, title: str, panel: AnyPanel, *, scrolls: bool = False) -> AnyPanel:
+    def _add(self, name: str, title: str, panel: AnyPanel, *, scrolls_below: int = 0) -> AnyPanel:
+        """With `scrolls_below`, its least width in px, it scrolls when it is too tall."""
         dock = self.all[name] = QDockWidget(title, self._window)
         dock.setObjectName(name)
-        dock.setWidget(scrolling(panel) if scrolls else panel)
+        dock.setWidget(scrolling(panel, scrolls_below) if scrolls_below else panel)
         dock.visibilityChanged.connect(panel.set_in_front)
         return panel
 
@@ -76,8 +93,8 @@ class Docks:
         width, height = self._window.width(), self._window.height()
         widths = {"switches": 262, "vertex": max(round(0.3 * width), 380), "drift": 340}
         widths["tilt_histogram"] = widths["drift"]
-        heights = {"switches": height - 410, "overlays": 300, "drift": round(0.28 * height)}
-        heights |= {"vertex": 330, "rows": height - 440}
+        heights = {"switches": height - 440, "overlays": 295, "drift": round(0.29 * height)}
+        heights |= {"vertex": 330, "rows": height - 475}
         for sizes, orientation in ((widths, _WIDE), (heights, _TALL)):
             self._window.resizeDocks(
                 [self.all[n] for n in sizes], list(sizes.values()), orientation
@@ -86,3 +103,15 @@ class Docks:
     def reveal(self, name: str) -> None:
         self.all[name].show()
         self.all[name].raise_()
+
+    def raise_floating(self) -> None:
+        """Those that were restored before the main window was there lie behind it."""
+        for dock in self.all.values():
+            if dock.isFloating() and dock.isVisible():
+                dock.hide()
+                dock.show()
+                dock.raise_()
+
+    def _count_problems(self) -> None:
+        count = len(self._session.status.problems)
+        self.all["problems"].setWindowTitle(f"Problems ({count})" if count else "Problems")

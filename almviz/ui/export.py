@@ -10,7 +10,6 @@ from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
     QDialogButtonBox,
-    QFileDialog,
     QFormLayout,
     QHBoxLayout,
     QSpinBox,
@@ -18,6 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 from almviz.core.errors import AlmvizError
+from almviz.ui.dialogs import ask_for_file
 from almviz.ui.session import Session
 from almviz.ui.viewport import Viewport, to_qimage
 from almviz.ui.widgets import label
@@ -72,7 +72,6 @@ class ExportDialog(QDialog):
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.copy = buttons.addButton("Copy to clipboard", QDialogButtonBox.ButtonRole.ActionRole)
         self.save = buttons.addButton("Save as PNG…", QDialogButtonBox.ButtonRole.ActionRole)
-        self.save.setDefault(True)
         self.copy.clicked.connect(self._copy)
         self.save.clicked.connect(self._save)
         buttons.rejected.connect(self.reject)
@@ -82,6 +81,8 @@ class ExportDialog(QDialog):
         form.addRow("Size", size)
         form.addRow(self.remark)
         form.addRow(buttons)
+        self.copy.setAutoDefault(False)
+        self.save.setDefault(True)
 
     def ask(self) -> None:
         """Pause, so that the picture is of the frame in view."""
@@ -118,15 +119,3 @@ class ExportDialog(QDialog):
         else:
             self._session.say(f"Saved {path}.")
             self.accept()
-
-
-def ask_for_file(parent: QWidget, title: str, name: str, kind: str) -> Path | None:
-    """Where to save. The dialog adds `name`'s suffix itself, so it can ask before replacing."""
-    suffix = Path(name).suffix
-    dialog = QFileDialog(parent, title, filter=f"{kind} (*{suffix} *{suffix.upper()})")
-    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setDefaultSuffix(suffix)
-    dialog.selectFile(name)
-    chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
-    dialog.deleteLater()
-    return chosen

@@ -5,7 +5,8 @@ from typing import Any
 
 from PySide6.QtCore import QByteArray, QSettings
 
-from almviz.core.frame import Moment
+from almviz.core.frame import CHOOSABLE_MOMENTS, Moment
+from almviz.core.units import MEGABYTE
 from almviz.view.options import Scope, ViewOptions
 from almviz.view.overlays import OVERLAYS
 from almviz.view.palette import PALETTES
@@ -27,7 +28,7 @@ class Preferences:
         """`theme` is the one to use if none is stored."""
         stored = self._text("view/theme")
         found: dict[str, Any] = {"theme": stored if stored in PALETTES else theme}
-        for name, read in (("scope", Scope), ("moment", Moment), ("opacity", _opacity)):
+        for name, read in (("scope", Scope), ("moment", _moment), ("opacity", _opacity)):
             with contextlib.suppress(ValueError):
                 found[name] = read(self._text(f"view/{name}"))
         usual = ViewOptions().overlays
@@ -44,6 +45,14 @@ class Preferences:
         for key in OVERLAYS:
             self._store.setValue(f"overlays/{key}", str(key in options.overlays).lower())
         self._store.sync()
+
+    def megabytes(self, name: str, default: int) -> int:
+        """A budget, in bytes like `default`."""
+        text = self._text(f"megabytes/{name}")
+        return MEGABYTE * int(text) if text.isdecimal() else default
+
+    def save_megabytes(self, name: str, megabytes: int) -> None:
+        self._store.setValue(f"megabytes/{name}", str(megabytes))
 
     def layout(self, name: str) -> QByteArray:
         value = self._store.value(f"layout/{name}")
@@ -67,3 +76,7 @@ def _opacity(text: str) -> float:
     if not 0.0 < float(text) <= 1.0:
         raise ValueError(text)
     return float(text)
+
+
+def _moment(text: str) -> Moment:
+    return CHOOSABLE_MOMENTS[CHOOSABLE_MOMENTS.index(Moment(text))]

@@ -9,7 +9,9 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from almviz.core.errors import InputError
 from almviz.core.inspection import hardest_pushed
 from almviz.core.player import Player
-from almviz.core.scene import Scene
+from almviz.core.problems import Problem
+from almviz.core.recording.bookmark import Bookmark
+from almviz.core.status import Status
 from almviz.view.options import ViewOptions
 from almviz.view.palette import Palette
 
@@ -21,14 +23,15 @@ _REST = 0.5
 class Session(QObject):
     changed = Signal()
 
-    def __init__(self, scene: Scene, options: ViewOptions, parent: QObject | None = None) -> None:
+    def __init__(self, player: Player, options: ViewOptions, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self.player = Player(scene)
+        self.player = player
         self.status = self.player.status
         self.options = options
         self.preparing = ""  # what the start-up is waiting for
         self.remark = ""  # the answer to the user's last action, until the next status
         self._rest_until = 0.0
+        self._sought: Problem | None = None
         self._timer = QTimer(self, interval=_TICK_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
         self._timer.start()
@@ -64,9 +67,23 @@ class Session(QObject):
     def select_hardest_pushed(self) -> None:
         vertex = hardest_pushed(self.status.scene, self.status.frame)
         if vertex is None:
-            self.say("No free vertex is pushed sideways in this frame. Play or step first.")
+            self.say("No free vertex is pushed sideways in this frame.")
         else:
             self.select(vertex)
+
+    def go_to(self, problem: Problem) -> None:
+        """To its first frame and, once that is here, to its vertex."""
+        self._sought = problem
+        self.player.seek(problem.first)
+
+    def toggle_following(self) -> None:
+        trace, row = self.status.trace, self.options.row
+        if row is not None and not (trace and trace.key == row):
+            self.player.follow(row)
+        elif trace:
+            self.player.follow(None)
+        else:
+            self.say("Choose a row in the Rows table first. P then follows it through time.")
 
     def say(self, remark: str) -> None:
         self.remark = remark
@@ -78,14 +95,28 @@ class Session(QObject):
 
     def _tick(self) -> None:
         """Take the newest status. Those in between are never drawn."""
+        is_answered = not self.player.is_busy
         status, began = self.player.status, time.perf_counter()
-        if status is self.status or began < self._rest_until:
+        has_arrived = self._sought is not None and is_answered
+        if (status is self.status and not has_arrived) or began < self._rest_until:
             return
-        if status.scene is not self.status.scene:
-            self.options = dataclasses.replace(self.options, vertex=None, row=None)
-        if not (status.playing and self.status.playing):
+        self._select_for(status, self._sought if has_arrived else None)
+        if (status.frame is not self.status.frame and not self.status.playing) or (
+            status.note != self.status.note
+        ):
             self.remark = ""
         self.status = status
         self.changed.emit()
         ended = time.perf_counter()
         self._rest_until = ended + _REST * (ended - began) if status.playing else 0.0
+
+    def _select_for(self, status: Status, arrived_at: Problem | None) -> None:
+        vertex, row = self.options.vertex, self.options.row
+        if status.scene is not self.status.scene or status.bookmark is not self.status.bookmark:
+            bookmark = status.bookmark or Bookmark()
+            vertex, row = bookmark.vertex, bookmark.row
+        elif arrived_at and status.frame.index == arrived_at.first:
+            vertex, row = arrived_at.locate(status.scene, status.frame)
+        if arrived_at:
+            self._sought = None
+        self.options = dataclasses.replace(self.options, vertex=vertex, row=row)

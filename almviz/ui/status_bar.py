@@ -4,7 +4,7 @@ import math
 
 from PySide6.QtWidgets import QStatusBar
 
-from almviz.core.measures import MEASURES
+from almviz.core.measures import MEASURES, measure_frame
 from almviz.core.units import counted, quantity
 from almviz.ui.session import Session
 from almviz.ui.widgets import label, tooltip
@@ -29,11 +29,14 @@ class StatusBar(QStatusBar):
     def refresh(self) -> None:
         status = self._session.status
         frame = status.frame
-        now = {key: float(values[frame.index]) for key, values in status.series.items()}
+        values = (
+            measure_frame(status.scene, frame) if frame.inside else status.series.table[frame.index]
+        )
+        now = dict(zip(MEASURES, values.tolist(), strict=True))
         rows = cuts = step = forces = ""
-        if frame.rows is not None:
+        if not math.isnan(now["rows"]):
             rows = f"{counted(now['rows'], 'row')}, {now['loaded_rows']:,.0f} with force"
-        if frame.cut is not None:
+        if not math.isnan(now["capped"]):
             cuts = f"{now['truncated']:,.0f} truncated, {now['capped']:,.0f} capped"
         if frame.step_seconds is not None:
             step = f"step {1e3 * frame.step_seconds:.1f} ms"
@@ -43,7 +46,8 @@ class StatusBar(QStatusBar):
             lateral, vertical = (
                 quantity(now[f"{way}_force"], "N") for way in ("lateral", "vertical")
             )
-            forces = f"contact force: {lateral} lateral, {vertical} vertical    "
+            moment = " at the trial" if frame.inside else ""
+            forces = f"contact force{moment}: {lateral} lateral, {vertical} vertical    "
         self.rows.setText(rows)
         self.cuts.setText(cuts)
         self.step.setText(step)

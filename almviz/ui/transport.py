@@ -2,10 +2,13 @@
 
 import functools
 import math
+import sys
+from collections.abc import Callable
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton
 
+from almviz.core.run import Run
 from almviz.ui.actions import Actions
 from almviz.ui.session import Session
 from almviz.ui.theme import icon
@@ -18,8 +21,24 @@ def fill_run_menu(menu: QMenu, actions: Actions, session: Session) -> None:
     player = session.player
     menu.addAction(actions.add("play", "&Play or pause", player.toggle, "Space"))
     actions["play"].setAutoRepeat(False)
-    menu.addAction(actions.add("step", "One frame &forward", player.step, "Right", glyph="forward"))
-    menu.addAction(actions.add("reset", "&Reset to frame 0", player.reset, "Home", glyph="reset"))
+
+    def by_phase(by: int) -> Callable[[], None]:
+        return lambda: player.act(lambda run, checkpoint: run.step_phase(by, checkpoint))
+
+    add = actions.add
+    menu.addAction(add("step", "One frame &forward", player.step, "Right", glyph="forward"))
+    back = functools.partial(player.act, Run.step_back)
+    menu.addAction(add("back", "One frame &back", back, "Left", glyph="back"))
+    menu.addAction(add("phase", "One p&hase forward", by_phase(1), "Shift+Right", short="Phase ›"))
+    menu.addAction(
+        add("phase back", "One phase bac&k", by_phase(-1), "Shift+Left", short="‹ Phase")
+    )
+    menu.addSeparator()
+    menu.addAction(
+        add("reset", "&Reset, keeping the switches", player.reset, "Home", glyph="reset")
+    )
+    menu.addAction(add("first", "First frame of this branch", lambda: player.seek(0), "Shift+Home"))
+    menu.addAction(add("last", "&Last frame", lambda: player.seek(sys.maxsize), "End"))
     menu.addSeparator()
     speeds = menu.addMenu("&Speed")
 
@@ -50,14 +69,18 @@ class Transport(QToolBar):
             tooltip("Playback speed. To keep it, drawn frames are dropped, and never steps."),
         )
         self.clock = label(style="strong")
+        self.clock.setMinimumWidth(150)
         self.clock.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
 
         self.addAction(actions["open"])
         self.addSeparator()
         self.addAction(actions["reset"])
+        self.addAction(actions["back"])
         self.addWidget(self.play)
         self.addAction(actions["step"])
         self.addWidget(self.speed)
+        self.addSeparator()
+        self.addActions([actions["phase back"], actions["phase"]])
         self.addSeparator()
         self.addWidget(self.clock)
         self.addActions([actions[name] for name in ("oblique", "top", "side")])
@@ -75,4 +98,6 @@ class Transport(QToolBar):
         self.play.setText(word.capitalize())
         self.play.setIcon(icon(word, self._session.palette.panel))
         self.speed.show_choice(next(text for text in SPEEDS if SPEEDS[text] == status.speed))
-        self.clock.setText(f"frame {status.frame.index}    {status.frame.time:.3f} s")
+        frame, inside = status.frame, status.frame.inside
+        phase = f"    phase {inside.number} of {inside.count}: {inside.label}" if inside else ""
+        self.clock.setText(f"frame {frame.index}    {frame.time:.3f} s{phase}")

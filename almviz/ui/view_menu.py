@@ -1,11 +1,11 @@
 """The View menu: camera, selection, overlays, panels and theme."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QLineEdit, QMenu
 
-from almviz.core.frame import Moment
+from almviz.core.frame import CHOOSABLE_MOMENTS
 from almviz.ui.actions import Actions
 from almviz.ui.docks import Docks
 from almviz.ui.session import Session
@@ -25,15 +25,24 @@ def fill_camera_items(menu: QMenu, actions: Actions, session: Session, viewport:
     text = "Select the vertex pushed sideways &hardest"
     menu.addAction(actions.add("hardest", text, hardest, "H", short="Hardest pushed"))
     menu.addAction(actions.add("fly", "&Fly to the selected vertex", fly, "F", short="Fly to"))
+    text = "Fo&llow the chosen row, or stop following"
+    menu.addAction(actions.add("follow", text, session.toggle_following, "P", short="Follow"))
     menu.addAction(actions.add("deselect", "Select &nothing", lambda: session.select(None), "Esc"))
 
 
 def fill_panel_items(menu: QMenu, actions: Actions, session: Session, docks: Docks) -> None:
-    def type_number() -> None:
-        docks.reveal("vertex")
-        docks.vertex.number.activateWindow()
-        docks.vertex.number.setFocus()
-        docks.vertex.number.selectAll()
+    def typing_in(dock: str, field: QLineEdit) -> Callable[[], None]:
+        def focus() -> None:
+            docks.reveal(dock)
+            field.activateWindow()
+            field.setFocus()
+            field.selectAll()
+
+        return focus
+
+    type_number = typing_in("vertex", docks.vertex.number)
+    type_condition = typing_in("breakpoints", docks.breakpoints.field)
+    type_python = typing_in("console", docks.console.field)
 
     def is_shown(key: str) -> bool:
         return key in session.options.overlays
@@ -43,15 +52,20 @@ def fill_panel_items(menu: QMenu, actions: Actions, session: Session, docks: Doc
 
     menu.addAction(actions.add("go to", "&Go to vertex…", type_number, "Ctrl+G"))
     menu.addAction(docks.rows.copy_all)
+    menu.addAction(actions.add("add breakpoint", "Add a &breakpoint…", type_condition, "Ctrl+B"))
+    menu.addAction(actions.add("console", "Python &console", type_python, "Ctrl+J"))
+    actions["follow"].triggered.connect(lambda: docks.reveal("followed"))
     menu.addSeparator()
     overlays = menu.addMenu("&Overlays")
     for number, (key, overlay) in enumerate(OVERLAYS.items(), 1):
         perform, checked = functools.partial(toggle, key), functools.partial(is_shown, key)
         overlays.addAction(
-            actions.add(key, overlay.label, perform, f"Ctrl+{number}", checked=checked)
+            actions.add(
+                key, overlay.label, perform, f"Ctrl+{number}" * (number < 10), checked=checked
+            )
         )
     _add_choices(menu.addMenu("&Draw"), actions, session, "scope", Scope)
-    _add_choices(menu.addMenu("&Moment"), actions, session, "moment", Moment)
+    _add_choices(menu.addMenu("&Moment"), actions, session, "moment", CHOOSABLE_MOMENTS)
     menu.addSeparator()
     menu.addMenu("&Panels").addActions([dock.toggleViewAction() for dock in docks.all.values()])
     _add_choices(menu.addMenu("Th&eme"), actions, session, "theme", PALETTES)

@@ -6,6 +6,7 @@ from PySide6.QtGui import QImage, QKeyEvent, QMouseEvent, QPixmap
 from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
 from pyvistaqt import QtInteractor
 
+from almviz.core.recording.bookmark import Bookmark
 from almviz.ui.session import Session
 from almviz.view.camera import Preset
 from almviz.view.picture import plates, take_picture
@@ -14,6 +15,7 @@ from almviz.view.stage import Stage
 from almviz.view.subject import Subject
 
 _CLICK_SLOP = 4  # px that the pointer may move and still click
+_ROOMY = 420  # px of height below which the caption and legend shrink
 _SAMPLES = 4
 _SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
 
@@ -42,6 +44,7 @@ class Viewport(QWidget):
             plate.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self._pressed_at: QPointF | None = None
         self._driver = ""
+        self._bookmark: Bookmark | None = None
         session.changed.connect(self.refresh)
 
     def minimumSizeHint(self) -> QSize:
@@ -58,9 +61,19 @@ class Viewport(QWidget):
         # Multisampling doubles the cost of a frame on software GL, so there it waits for a pause.
         samples = 0 if status.playing and self._is_software() else _SAMPLES
         window = self.plotter.render_window
-        is_stale = not subject or subject.frame is not status.frame or subject.options != options
+        is_stale = not (
+            subject
+            and subject.frame is status.frame
+            and subject.ghosts is status.ghosts
+            and subject.options == options
+        )
         if is_stale:
-            self.stage.show(Subject(status.scene, status.frame, options), self.devicePixelRatioF())
+            subject = Subject(status.scene, status.frame, options, status.ghosts)
+            self.stage.show(subject, self.devicePixelRatioF())
+        if status.bookmark is not self._bookmark:
+            self._bookmark = status.bookmark
+            if status.bookmark and status.bookmark.camera:
+                self.stage.restore_camera(status.bookmark.camera)
         if is_stale or samples != window.GetMultiSamples():
             window.SetMultiSamples(samples)
             self.plotter.render()
@@ -128,7 +141,8 @@ class Viewport(QWidget):
 
     def _place_plates(self) -> None:
         ratio, size = self.devicePixelRatioF(), self.plotter.size()
-        images = plates(self.stage, self._session.status, round(ratio * size.width()), ratio)
+        scale = ratio * min(max(size.height() / _ROOMY, 0.75), 1.0)
+        images = plates(self.stage, self._session.status, round(ratio * size.width()), scale)
         for plate, image, old in zip(self._labels, images, self._plates, strict=True):
             if image is not old:
                 pixmap = QPixmap.fromImage(to_qimage(image))

@@ -1,11 +1,21 @@
 """Small widgets that the panels share."""
 
 import html
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QWheelEvent
-from PySide6.QtWidgets import QComboBox, QLabel, QScrollArea, QToolButton, QWidget
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QAction, QKeyEvent, QWheelEvent
+from PySide6.QtWidgets import (
+    QComboBox,
+    QHeaderView,
+    QLabel,
+    QLineEdit,
+    QScrollArea,
+    QToolButton,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QWidget,
+)
 
 
 def label(text: str = "", style: str = "", *, wrap: bool = False) -> QLabel:
@@ -45,8 +55,10 @@ def button(action: QAction) -> QToolButton:
     return widget
 
 
-def scrolling(content: QWidget) -> QScrollArea:
+def scrolling(content: QWidget, least_width: int) -> QScrollArea:
     area = QScrollArea()
+    area.setMinimumWidth(least_width)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     area.setWidget(content)
     area.setWidgetResizable(True)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -69,3 +81,70 @@ class Choices(QComboBox):
     def show_choice(self, text: str) -> None:
         if not self.view().isVisible():  # else the user is choosing
             self.setCurrentText(text)
+
+
+class Field(QLineEdit):
+    """Text that counts once it is finished: by Enter, by leaving it, or by any command."""
+
+    finished = Signal(str)
+
+    def __init__(self, *, takes_spaces: bool = False) -> None:
+        super().__init__()
+        self._takes_spaces, self._shown = takes_spaces, ""
+        self.editingFinished.connect(self._submit)
+        self.returnPressed.connect(self.finish)
+
+    def show_text(self, text: str) -> None:
+        self._shown = text
+        if not self.isModified() and self.text() != text:
+            self.setText(text)
+
+    def finish(self) -> None:
+        """Submit, and give the keys back to the window."""
+        self._submit()
+        self.clearFocus()
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
+            if event.key() == Qt.Key.Key_Space and not self._takes_spaces:
+                return False  # it plays
+            if event.key() == Qt.Key.Key_Escape:
+                self.setText(self._shown)
+                self.clearFocus()
+                event.accept()
+                return True
+        return super().event(event)
+
+    def _submit(self) -> None:
+        if self.isModified():
+            self.setModified(False)
+            self.finished.emit(self.text().strip())
+
+
+class Listing(QTreeWidget):
+    """A flat table of plain text, which is refilled only when its lines change."""
+
+    def __init__(self, headings: dict[str, str], picked: Callable[[int], object]) -> None:
+        """`headings` has each column's tooltip; `picked` gets the number of a clicked line."""
+        super().__init__()
+        self.setRootIsDecorated(False)
+        self.setUniformRowHeights(True)
+        self.setFrameShape(QTreeWidget.Shape.NoFrame)
+        self.setHeaderLabels(list(headings))
+        for column, text in enumerate(headings.values()):
+            self.headerItem().setToolTip(column, tooltip(text))
+        self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.lines: list[tuple[str, ...]] = []
+        for signal in (self.clicked, self.activated):
+            signal.connect(lambda index: picked(index.row()))
+
+    def show_lines(self, lines: Sequence[tuple[str, ...]]) -> None:
+        for number, line in enumerate(lines):
+            if number >= len(self.lines):
+                self.addTopLevelItem(QTreeWidgetItem(list(line)))
+            elif line != self.lines[number] and (item := self.topLevelItem(number)):
+                for column, text in enumerate(line):
+                    item.setText(column, text)
+        for number in reversed(range(len(lines), len(self.lines))):
+            self.takeTopLevelItem(number)
+        self.lines = list(lines)

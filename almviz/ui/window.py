@@ -1,42 +1,49 @@
 """The main window: it puts the parts together, and takes them apart in order."""
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QVBoxLayout, QWidget
 
-from almviz.core.scene import Scene
+from almviz.core.history import DEFAULT_BUDGET
+from almviz.core.opening import Opened
+from almviz.core.player import Player
 from almviz.ui.actions import Actions
 from almviz.ui.banner import Banner
 from almviz.ui.compiler import Compiler
 from almviz.ui.docks import Docks
 from almviz.ui.file_menu import FileMenu
 from almviz.ui.help_menu import fill_help_menu
+from almviz.ui.history_menu import fill_history_items
 from almviz.ui.preferences import Preferences
 from almviz.ui.session import Session
 from almviz.ui.status_bar import StatusBar
 from almviz.ui.theme import apply_theme, icon
+from almviz.ui.timeline import TimelineBar
 from almviz.ui.transport import Transport, fill_run_menu
 from almviz.ui.view_menu import fill_camera_items, fill_panel_items
 from almviz.ui.viewport import Viewport
 
 _FIRST_SIZE = QSize(1600, 950)
+_MAPPED_MS = 200  # by when a window manager has put the window on the screen
 
 
 class MainWindow(QMainWindow):
     """It shows the scene at once, and can step after `compiler.start()` has done its work."""
 
-    def __init__(self, scene: Scene, preferences: Preferences) -> None:
+    def __init__(self, opened: Opened, preferences: Preferences) -> None:
         super().__init__()
         self._preferences, self._theme, self._closed = preferences, "", False
         is_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
-        self.session = session = Session(
-            scene, preferences.load_view("dark" if is_dark else "light"), self
-        )
+        player = Player(opened, preferences.megabytes("history", DEFAULT_BUDGET))
+        options = preferences.load_view("dark" if is_dark else "light")
+        self.session = session = Session(player, options, self)
         self.compiler = Compiler(session)
         session.changed.connect(self._refresh)
         self.setWindowIcon(icon("almviz"))
         self.setAcceptDrops(True)
         self.resize(_FIRST_SIZE.boundedTo(QGuiApplication.primaryScreen().availableSize()))
+        if self.size() != _FIRST_SIZE:  # a small screen, where the title bar needs room too
+            self.setWindowState(Qt.WindowState.WindowMaximized)
 
         self.banner, self.viewport = Banner(session), Viewport(session)
         centre = QWidget()
@@ -53,20 +60,22 @@ class MainWindow(QMainWindow):
         )
         self.files = FileMenu(file, actions, session, self.viewport, preferences)
         fill_run_menu(run, actions, session)
+        fill_history_items(run, actions, session, preferences)
         fill_camera_items(view, actions, session, self.viewport)
-        self.docks = Docks(self, session, [actions["hardest"], actions["fly"]])
+        self.docks = Docks(self, session, actions)
         fill_panel_items(view, actions, session, self.docks)
         fill_help_menu(help_menu, actions, self)
         self.transport, self.status_bar = Transport(session, actions), StatusBar(session)
         self.addToolBar(self.transport)
         self.setStatusBar(self.status_bar)
-        for panel in (self.docks.switches, self.docks.vertex):
-            panel.entered.connect(self._focus_view)
+        self.timeline = TimelineBar(session, actions)
+        self.addToolBar(Qt.ToolBarArea.BottomToolBarArea, self.timeline)
 
         self.restoreGeometry(preferences.layout("geometry"))
         self.restoreState(preferences.layout("docks"))
         session.changed.emit()
         self.viewport.setFocus()
+        QTimer.singleShot(_MAPPED_MS, self, self.docks.raise_floating)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()[:1]):
@@ -85,9 +94,6 @@ class MainWindow(QMainWindow):
             self.session.close()
             self.viewport.shut_down()
         event.accept()
-
-    def _focus_view(self) -> None:
-        self.viewport.setFocus()
 
     def _refresh(self) -> None:
         # Qt takes [*] in a title for its mark of unsaved changes, and [*][*] for the text itself.

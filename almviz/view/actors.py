@@ -10,7 +10,8 @@ from almviz.core.scene import Scene
 from almviz.view.options import ViewOptions
 from almviz.view.overlays import Mark, Style
 from almviz.view.palette import Palette
-from solver.arrays import Floats
+from solver.arrays import Floats, Ints
+from solver.topology import border_of
 
 
 def rgb(colour: str) -> tuple[float, ...]:
@@ -35,6 +36,7 @@ class Surface:
         self._bodies = bodies[own]
         self._mesh = pv.PolyData.from_regular_faces(scene.start.copy(), triangles[own])
         self._palette: Palette | None = None
+        self.border = self._border(triangles[own])
         self.actor = _actor_for(self._mesh)
         self.actor.SetVisibility(bool(own.any()))
         self.actor.GetMapper().SetColorModeToDirectScalars()
@@ -42,6 +44,17 @@ class Surface:
         look.SetAmbient(0.5)
         look.SetDiffuse(0.55)
         look.SetInterpolationToFlat()
+
+    def _border(self, triangles: Ints) -> Any:
+        """Seen edge-on, a flat sheet has no area, and this is all that shows of it."""
+        self._border_cells = pv.CellArray.from_regular_cells(border_of(triangles), deep=True)
+        lines = pv.PolyData()
+        lines.SetPoints(self._mesh.GetPoints())
+        lines.SetLines(self._border_cells)
+        actor = _actor_for(lines)
+        actor.PickableOff()
+        actor.GetProperty().LightingOff()
+        return actor
 
     def show(self, positions: Floats, options: ViewOptions, scale: float) -> None:
         palette, look = options.palette, self.actor.GetProperty()
@@ -57,6 +70,8 @@ class Surface:
         look.SetEdgeVisibility("edges" in options.overlays)
         look.SetEdgeColor(*rgb(palette.fixed_edge if self._fixed else palette.edge))
         look.SetLineWidth(scale)
+        self.border.GetProperty().SetColor(*rgb(palette.ghost if self._fixed else palette.edge))
+        self.border.GetProperty().SetLineWidth(1.6 * scale)
 
 
 class MarkActor:

@@ -1,12 +1,14 @@
 """What a picture says about itself: its caption and its legend."""
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from almviz.core.events import describe, differences
+from almviz.core.frame import Origin
 from almviz.core.series import verdict_of
 from almviz.core.source import Source
-from almviz.core.units import quantity
+from almviz.core.units import counted, quantity
 from almviz.view.options import Scope
 from almviz.view.overlays import OVERLAYS, Mark, Style
 from almviz.view.subject import Subject
@@ -30,10 +32,14 @@ Paragraph = tuple[Phrase, ...]
 def caption(source: Source, subject: Subject) -> tuple[Paragraph, ...]:
     scene, frame, palette = source.scene, source.frame, subject.options.palette
     facts = [f"frame {frame.index}", f"{frame.time:.3f} s"]
-    if frame.index:
+    if frame.inside:
+        facts[1] = f"inside it, after {frame.inside.label}"
+    elif frame.index:
         speed = source.series.recent_speed(frame.index)
-        facts.append(f"drift {100 * source.series['drift'][frame.index]:.2f} cm")
-        facts.append(f"speed {quantity(speed, 'm/s')} ({verdict_of(speed)})")
+        drift = source.series["drift"][frame.index]
+        if not math.isnan(drift + speed):
+            facts.append(f"drift {100 * drift:.2f} cm")
+            facts.append(f"speed {quantity(speed, 'm/s')} ({verdict_of(speed)})")
     title = Phrase(scene.title, palette.text, bold=True)
     lines = [(title, *(Phrase(fact, palette.text) for fact in facts))]
 
@@ -48,7 +54,7 @@ def caption(source: Source, subject: Subject) -> tuple[Paragraph, ...]:
     if past:
         changes = [event.story for event in past[-_MOST_EVENTS:]]
         if len(past) > _MOST_EVENTS:
-            changes.insert(0, f"{len(past) - _MOST_EVENTS} earlier changes")
+            changes.insert(0, counted(len(past) - _MOST_EVENTS, "earlier change"))
         lines.append(tuple(Phrase(text, palette.warning) for text in ["Changed:", *changes]))
     return tuple(lines)
 
@@ -75,8 +81,12 @@ def legend(subject: Subject, marks: Iterable[Mark]) -> tuple[Paragraph, ...]:
 
 def _scope_notes(subject: Subject) -> Iterator[str]:
     rows, geometry, options = subject.frame.rows, subject.geometry, subject.options
+    if subject.frame.caveat:
+        yield "Stored positions only: stepping again does not give this frame."
     if rows is None or geometry is None:
         return
+    if rows.origin == Origin.RECOMPUTED:
+        yield "Rows recomputed, not stored."
     if not any(OVERLAYS[key].scoped for key in options.overlays):
         return
     if options.scope == Scope.VERTEX and options.vertex is None:

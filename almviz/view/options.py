@@ -15,7 +15,9 @@ class Scope(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class ViewOptions:
-    overlays: frozenset[str] = frozenset({"normals", "directions", "outline", "edges", "cuts"})
+    overlays: frozenset[str] = frozenset(
+        {"normals", "directions", "outline", "edges", "cuts", "trial", "ghosts"}
+    )
     scope: Scope = Scope.LOADED
     moment: Moment = Moment.APPLIED
     opacity: float = 1.0  # of the free bodies

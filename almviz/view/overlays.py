@@ -12,9 +12,9 @@ from almviz.core.scene import Scene
 from almviz.core.units import quantity
 from almviz.view import glyphs
 from almviz.view.subject import Subject
-from solver.arrays import Floats
+from solver.arrays import Floats, Ints
 from solver.codes import Cut
-from solver.topology import border_of
+from solver.topology import border_of, edges_of
 
 _NOTHING = np.empty((0, 1, 3))
 
@@ -81,17 +81,46 @@ def _force_mark(colour: str, name: str, read: Callable[[Subject], tuple[Floats, 
 
     def label(subject: Subject) -> str:
         unit = quantity(subject.force_per_margin(read(subject)[1]), "N")
-        return f"{name} as applied, {unit} per {quantity(subject.margin, 'm')}"
+        moment = subject.frame.rows.force_moment if subject.frame.rows else ""
+        return f"{name} {moment}, {unit} per {quantity(subject.margin, 'm')}"
 
     return Mark(Style.ARROW, colour, 2.2, build, label, layer=2)
 
 
+@functools.lru_cache(maxsize=4)
+def _free_lines(scene: Scene, find: Callable[[Ints], Ints]) -> Ints:
+    """The edges or the border of the bodies that can move."""
+    lines = find(scene.cloth.triangles)
+    return lines[np.array([not body.fixed for body in scene.bodies])[scene.cloth.body[lines[:, 0]]]]
+
+
 @functools.lru_cache(maxsize=2)
 def _start_outline(scene: Scene) -> Floats:
-    border = border_of(scene.cloth.triangles)
-    moving = np.array([not body.fixed for body in scene.bodies])
-    lines = scene.start[border[moving[scene.cloth.body[border[:, 0]]]]]
+    lines = scene.start[_free_lines(scene, border_of)]
     return glyphs.dashed_outline(lines, float(np.ptp(scene.start, axis=0).max()) / 40)
+
+
+def _ghosts(subject: Subject) -> Floats:
+    border = _free_lines(subject.scene, border_of)
+    return np.concatenate([ghost[border] for ghost in subject.ghosts] or [_NOTHING])
+
+
+def _trial(subject: Subject) -> Floats:
+    """Its edges, and each vertex's way there from the anchor."""
+    frame, free = subject.frame, subject.scene.free_vertices
+    if frame.inside is None:
+        return _NOTHING
+    ways = glyphs.segments(frame.positions[free], frame.inside.trial[free])
+    return np.concatenate([frame.inside.trial[_free_lines(subject.scene, edges_of)], ways])
+
+
+def _blocking_planes(subject: Subject) -> Floats:
+    inside, rows = subject.frame.inside, subject.frame.rows
+    if inside is None or rows is None:
+        return _NOTHING
+    blockers = np.unique(inside.blocker[inside.blocker >= 0])
+    p, w = rows.witnesses(blockers, rows.at_anchor)
+    return glyphs.squares(0.5 * (p + w), rows.at_anchor.normal[blockers], 1.4 * subject.margin)
 
 
 def _cut_vertices(cause: Cut) -> Callable[[Subject], Floats]:
@@ -146,11 +175,24 @@ OVERLAYS: dict[str, Overlay] = {
     "edges": Overlay("Mesh edges", "The edges of every triangle.", ()),
     "cuts": Overlay(
         "Truncated or capped vertices",
-        "Vertices that a plane or the motion budget held back in any commit of this frame.",
+        "Held back by a plane or the motion budget in this frame; inside it, in the last commit.",
         (
             Mark(Style.POINT, "truncated", 11, _cut_vertices(Cut.PLANE), "truncated by a plane", 2),
             Mark(Style.POINT, "capped", 7, _cut_vertices(Cut.BUDGET), "speed-capped", 3),
         ),
+    ),
+    "trial": Overlay(
+        "Trial, inside a frame",
+        "The trial as a wire frame beside the solid anchor, and the planes that stopped a vertex.",
+        (
+            Mark(Style.LINE, "trial", 1.8, _trial, "trial (the solid is the anchor)"),
+            Mark(Style.PATCH, "truncated", 1, _blocking_planes, "a plane that stopped a vertex"),
+        ),
+    ),
+    "ghosts": Overlay(
+        "Other branches",
+        "The outline of the four newest other branches, at this time.",
+        (Mark(Style.LINE, "ghost", 2.2, _ghosts, "other branches at this time"),),
     ),
 }
 

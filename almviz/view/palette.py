@@ -31,6 +31,8 @@ class Palette:
     truncated: str
     capped: str
     selection: str
+    trial: str
+    ghost: str
 
     def body_colours(self, scene: Scene) -> list[str]:
         colours, free = [], 0
@@ -66,6 +68,8 @@ PALETTES = {
         truncated="#a16207",
         capped="#d6249f",
         selection="#1040e0",
+        trial="#8b3fd9",
+        ghost="#7c8798",
     ),
     "dark": Palette(
         window="#1b1f26",
@@ -92,5 +96,7 @@ PALETTES = {
         truncated="#e0b040",
         capped="#ff66cc",
         selection="#fff04d",
+        trial="#d9a8ff",
+        ghost="#a3adbd",
     ),
 }

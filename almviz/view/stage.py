@@ -8,6 +8,7 @@ from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkCommonCore import vtkUnsignedCharArray
 from vtkmodules.vtkRenderingCore import vtkCamera, vtkCellPicker, vtkLight, vtkRenderer
 
+from almviz.core.recording.bookmark import Camera
 from almviz.view.actors import MarkActor, Surface, rgb
 from almviz.view.camera import Preset, apply_preset, close_in, fit_clipping
 from almviz.view.overlays import LAYERS, Mark, draw_marks
@@ -89,6 +90,24 @@ class Stage:
             points = self._extent(self.subject)
             apply_preset(self.camera, self.preset, self.subject.scene, points, aspect)
 
+    def saved_camera(self) -> Camera:
+        camera = self.camera
+        return Camera(
+            position=camera.GetPosition(),
+            focal_point=camera.GetFocalPoint(),
+            up=camera.GetViewUp(),
+            parallel=bool(camera.GetParallelProjection()),
+            parallel_scale=camera.GetParallelScale(),
+        )
+
+    def restore_camera(self, saved: Camera) -> None:
+        self.preset = None
+        self.camera.SetPosition(*saved.position)
+        self.camera.SetFocalPoint(*saved.focal_point)
+        self.camera.SetViewUp(*saved.up)
+        self.camera.SetParallelProjection(saved.parallel)
+        self.camera.SetParallelScale(saved.parallel_scale)
+
     def fly_to(self, vertex: int) -> None:
         assert self.subject
         self.preset = None
@@ -140,9 +159,11 @@ class Stage:
     def _set_scene(self, subject: Subject) -> None:
         for surface in self._surfaces:
             self._layers[0].RemoveActor(surface.actor)
+            self._layers[0].RemoveActor(surface.border)
         self._surfaces = [Surface(subject.scene, fixed=fixed) for fixed in (True, False)]
         for surface in self._surfaces:
             self._layers[0].AddActor(surface.actor)
+            self._layers[0].AddActor(surface.border)
         self.look(self.preset or Preset.OBLIQUE)
 
     def _before_render(self, *_: object) -> None:

@@ -31,6 +31,7 @@ class Subject:
     scene: Scene
     frame: Frame
     options: ViewOptions
+    ghosts: tuple[Floats, ...] = ()  # other branches' positions
 
     @property
     def margin(self) -> float:

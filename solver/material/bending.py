@@ -66,6 +66,20 @@ def _measure_angles(hinges: Ints, pose: Floats, angles: Floats) -> None:
 
 
 @inline
+def _bend(bending: Bending, hinge: int, angle: float) -> float:
+    """θ − θ₀, the short way round."""
+    bend = angle - bending.rest_angle[hinge]
+    return bend - math.copysign(2.0 * math.pi, bend) if abs(bend) > math.pi else bend
+
+
+@inline
+def bending_energy(bending: Bending, pose: Floats, hinge: int) -> float:
+    edge, left, right = _wings(load_pair(pose, bending.hinges, hinge))
+    bend = _bend(bending, hinge, _angle(edge, left, right))
+    return 0.5 * bending.stiffness[hinge] * bend * bend
+
+
+@inline
 def bending_corner(bending: Bending, pose: Floats, corner: int) -> tuple[Vector, Block]:
     """The force on one corner of a hinge, and its block."""
     hinge, i = divmod(corner, 4)
@@ -81,8 +95,6 @@ def bending_corner(bending: Bending, pose: Floats, corner: int) -> tuple[Vector,
     gradient = scale(left_share * length / dot(left, left), left)
     gradient = add_scaled(gradient, right_share * length / dot(right, right), right)
 
-    bend = _angle(edge, left, right) - bending.rest_angle[hinge]
-    if abs(bend) > math.pi:
-        bend -= math.copysign(2.0 * math.pi, bend)
+    bend = _bend(bending, hinge, _angle(edge, left, right))
     stiffness = bending.stiffness[hinge]
     return scale(-stiffness * bend, gradient), add_outer(ZERO_BLOCK, stiffness, gradient)

@@ -6,8 +6,8 @@ import numpy as np
 
 from solver.arrays import Floats
 from solver.jit import inline, kernel
-from solver.material.bending import Bending, bending_corner
-from solver.material.membrane import Membrane, membrane_corner
+from solver.material.bending import Bending, bending_corner, bending_energy
+from solver.material.membrane import Membrane, membrane_corner, membrane_energy
 from solver.vectors import ZERO, ZERO_BLOCK, Block, Vector, add, add_block, store, store_block
 
 
@@ -43,3 +43,14 @@ def _evaluate(material: Material, pose: Floats, forces: Floats, blocks: Floats) 
         force, block = material_at(material, pose, vertex)
         store(forces, vertex, force)
         store_block(blocks, vertex, block)
+
+
+@kernel
+def elastic_energy(material: Material, pose: Floats) -> float:
+    """Of all elements, J."""
+    total = 0.0
+    for triangle in range(len(material.membrane.triangles)):
+        total += membrane_energy(material.membrane, pose, triangle)
+    for hinge in range(len(material.bending.hinges)):
+        total += bending_energy(material.bending, pose, hinge)
+    return total

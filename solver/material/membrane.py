@@ -75,3 +75,15 @@ def membrane_corner(membrane: Membrane, pose: Floats, corner: int) -> tuple[Vect
         if pressure > 0.0:
             block = add_outer(block, 0.5 * pressure * dot(side, side) / size, normal)
     return force, block
+
+
+@inline
+def membrane_energy(membrane: Membrane, pose: Floats, t: int) -> float:
+    """Of one triangle, J."""
+    a, b, c = membrane.triangles[t]
+    u, v = sub(load(pose, b), load(pose, a)), sub(load(pose, c), load(pose, a))
+    shape, area, mu = membrane.shape[t], membrane.area[t], membrane.stretch_stiffness[t]
+    stretch = shape[1, 1] * dot(u, u) + 2.0 * shape[1, 2] * dot(u, v) + shape[2, 2] * dot(v, v)
+    growth = 0.5 * norm(cross(u, v)) / area - 1.0
+    bulk = mu + membrane.area_stiffness[t]
+    return area * (0.5 * mu * (stretch - 2.0) - mu * growth + 0.5 * bulk * growth * growth)

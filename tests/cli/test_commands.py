@@ -1,8 +1,11 @@
+import contextlib
 import csv
 
 import numpy as np
 import pytest
 
+from almviz.cli import recorder
+from almviz.core.run import Run
 from tests.support import OVERFLOWING, played
 
 
@@ -105,6 +108,11 @@ def test_rows_do_not_invent_what_is_not_there(almviz):
         ("run fold --frames -1", "at least 0"),
         ("run fold --seconds inf", "must be a number"),
         ("run fold --seconds 1 --frames 1", "not allowed"),
+        ("run fold --at rho_floor=0", "FRAME:KEY=VALUE"),
+        ("run fold --at 900:rho_flor=0", "Did you mean 'rho_floor'"),
+        ("run fold --break drfit>1", "Did you mean 'drift'"),
+        ("run fold --record r.h5", ".almrun"),
+        ("run missing.almrun", "No such file"),
         ("run fold --set friction", "KEY=VALUE"),
         ("run fold --csv no/such.csv", "does not exist"),
         ("run fold --csv same --npz same", "would overwrite"),
@@ -119,3 +127,51 @@ def test_bad_input_is_one_line_and_exit_2(almviz, line, words):
     code, out, err = almviz(line)
     assert (code, out, err.count("\n")) == (2, "", 1)
     assert words in err
+
+
+def test_at_acts_on_the_step_that_leaves_its_frame(almviz):
+    def rho(frame):
+        return almviz(f"rows resting-patch --at 3:rho_floor=0 --frame {frame} --json").json[0][
+            "rho"
+        ]
+
+    assert (rho(3), rho(4)) == (1000, pytest.approx(72))
+    assert "--at 9 had no effect" in almviz("run resting-patch --at 9:friction=1 --frames 2").err
+
+
+def test_a_breakpoint_stops_the_run_with_exit_3(almviz):
+    outcome = almviz("run resting-patch --set rho_floor=0 --break drift>0.02 --json --npz p.npz")
+    first = int((played("resting-patch", 60, "rho_floor=0")[0].series["drift"] > 0.02).argmax())
+    assert (outcome.code, outcome.json["frames"], outcome.json["verdict"]) == (3, first, "moving")
+    assert "drift>0.02" in outcome.json["stopped"]
+    assert len(np.load("p.npz")["positions"]) == first + 1
+
+
+def test_a_recording_is_a_source_and_frames_can_be_added_to_it(almviz):
+    almviz("run resting-patch --frames 5 --at 2:friction=0.1 --record r.ALMRUN")
+    assert almviz("check r.ALMRUN --json").json["vertices"] == 218
+    assert almviz("run r.ALMRUN --json").json["frames"] == 5
+    assert almviz("run r.ALMRUN --frames 9 --record r.ALMRUN").code == 0
+    straight = almviz("rows resting-patch --at 2:friction=0.1 --frame 9 --json").json
+    assert almviz("rows r.ALMRUN --frame 9 --json").json == straight
+    almviz("run r.ALMRUN --frames 7 --npz p.npz")
+    assert np.load("p.npz")["positions"].shape == (8, 218, 3)
+    assert "scene is fixed" in almviz("run r.ALMRUN --set friction=1").err
+
+
+@pytest.mark.parametrize("ending", [KeyboardInterrupt, SystemExit])
+def test_a_recording_in_progress_keeps_its_frames(almviz, monkeypatch, ending):
+    """SystemExit stands for a kill: nothing is saved on the way out."""
+    step = Run.step
+
+    def step_or_end(run):
+        if run.frame.index == 4:
+            raise ending
+        return step(run)
+
+    monkeypatch.setattr(recorder, "_LEAST_INTERVAL", 0 if ending is SystemExit else 1e9)
+    monkeypatch.setattr(recorder, "_WORK_PER_SAVE", 0)
+    monkeypatch.setattr(Run, "step", step_or_end)
+    with contextlib.suppress(SystemExit):
+        almviz("run resting-patch --record r.almrun")
+    assert almviz("run r.almrun --json").json["frames"] == 4

@@ -3,10 +3,17 @@ import math
 import numpy as np
 import pytest
 
+from almviz.core.conditions import parse_condition
+from almviz.core.kernels import on_first_compile, warm_up
 from almviz.core.pacing import Pacer
 from almviz.core.player import Player
+from almviz.core.recording.reader import Recording
+from almviz.core.recording.writer import save_run
+from almviz.core.run import Run
 from almviz.core.scene_file import load_scene
-from tests.support import played, wait_for
+from solver import step
+from solver.material import elastic
+from tests.support import play, played, wait_for
 
 
 @pytest.fixture
@@ -68,3 +75,40 @@ def test_pacing_waits_when_ahead_and_catches_up_when_behind():
     assert pacer.wait(100.5, 2.3) == pytest.approx(0.1)
     assert pacer.wait(200.0, 2.3) == 0
     assert pacer.wait(200.0, 2.6) == pytest.approx(0.1), "a long stall is not made up for"
+
+
+def test_a_breakpoint_pauses_once_each_time_it_comes_true(player):
+    player.start()
+    player.set_breakpoints((parse_condition("frame > 2 and frame < 6 or frame == 9"),))
+    stops = []
+    for _ in range(3):
+        player.set_playing(True)
+        stops.append(settled(player).frame.index)
+    assert stops == [3, 9, 30]
+
+
+def test_a_change_between_two_seeks_acts_on_the_first_ones_frame(player):
+    player.start()
+    player.set_playing(True)
+    settled(player)
+    for index in (20, 3, 10):
+        player.seek(index)
+    player.change({"friction": 1})
+    player.seek(5)
+    player.toggle()
+    player.toggle()
+    assert [event.frame for event in settled(player).events] == [10]
+
+
+def test_after_the_warm_up_nothing_is_compiled(tmp_path):
+    warm_up()
+    compiled = []
+    with on_first_compile(lambda: compiled.append(True)):
+        for contact in ("alm", "penalty", "off"):
+            run, _ = play(load_scene("fold", [("contact", contact), ("rho_rule", "hessian")]), 2)
+            save_run(run, tmp_path / "r.almrun", rows_budget=0)
+            run = Run(Recording(str(tmp_path / "r.almrun")))
+            run.step_phase(1)
+            run.convergence()
+    assert not compiled
+    assert len(step._run_phases.signatures) == len(elastic.elastic_energy.signatures) == 1

@@ -106,7 +106,7 @@ def test_the_two_moments_of_a_row():
             key: column.read(list_rows(run.scene, run.frame.rows, moment, 24))
             for key, column in COLUMNS.items()
         }
-        for moment in Moment
+        for moment in (Moment.APPLIED, Moment.ANCHOR)
     )
     assert anchor["angle"].max() < 1e-6 < 0.1 < applied["angle"].max()
     assert np.array_equal(anchor["multiplier"], applied["force"])

@@ -73,7 +73,7 @@ def test_files_as_people_save_them(load):
     ("content", "words"),
     [
         ("", "no bodies"),
-        ("title = \n", "line 1"),
+        ("title =\xa01\n", r"line 1.*xa0"),
         (b"\xff\xfe\x00", "UTF-8"),
         ("a = " + "[" * 5000, "nested"),
         ("#" * 1_000_001, "1 MB"),
@@ -146,3 +146,7 @@ def test_wrong_overrides(key, value, words):
 def test_a_start_above_the_speed_cap_is_a_warning():
     (warning,) = scene_of(sheet("a", velocity=[3, 4, 0])).warnings
     assert "5 m/s, above the speed cap of 0.765 m/s" in warning
+
+
+def test_one_pin_needs_no_brackets():
+    assert np.flatnonzero(~load_scene("resting-patch", [("patch.pin", "3")]).cloth.free)[0] == 3

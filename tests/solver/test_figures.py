@@ -127,5 +127,5 @@ def test_the_slope_scene_is_sticky_until_it_converges():
     def speed(*switches):
         return played("slope", 12, *switches)[0].series["speed"][-1]
 
-    assert speed() < 0.02
-    assert speed("iterations=400") == pytest.approx(0.946 * 0.2, rel=0.1)
+    assert speed("iterations=400") == pytest.approx(0.946 * 0.2, rel=0.03)
+    assert speed() < speed("iterations=400") / 4

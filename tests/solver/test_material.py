@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from solver.cloth import Cloth
-from solver.material.elastic import evaluate_material
+from solver.material.elastic import elastic_energy, evaluate_material
 from solver.model import build_model
 from solver.state import initial_state
 from solver.step import advance
@@ -115,3 +115,10 @@ def test_newtons_trajectory(name, tolerance):
     for expected in data["positions"][1:]:
         state = advance(model, settings, state)
         assert np.linalg.norm(state.positions - expected, axis=1).max() < tolerance
+
+
+def test_elastic_energy():
+    x = disturbed(0, 1.2)
+    bending = np.linalg.norm(REST[1] - REST[0]) * (dihedral(x) - dihedral(REST)) ** 2
+    energy = elastic_energy(model_of(REST, TRIANGLES, 3, 5, 2).material, x)
+    assert energy == pytest.approx(membrane_energy(x, 3, 5) + bending)

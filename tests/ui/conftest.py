@@ -1,7 +1,7 @@
 import pytest
 from PySide6.QtCore import QSettings
 
-from almviz.core.scene_file import load_scene
+from almviz.core.opening import open_source
 from almviz.ui.app import prepare
 from almviz.ui.preferences import Preferences
 from almviz.ui.window import MainWindow
@@ -16,7 +16,7 @@ def open_window(qapp, qtbot, tmp_path):
 
     def open_one(source="resting-patch", **overrides):
         store = QSettings(str(tmp_path / "settings.ini"), QSettings.Format.IniFormat)
-        window = MainWindow(load_scene(source, overrides.items()), Preferences(store))
+        window = MainWindow(open_source(source, list(overrides.items())), Preferences(store))
         windows.append(window)
         window.resize(1366, 768)
         window.session.player.start()

@@ -66,7 +66,7 @@ def test_sorting_choosing_and_copying_rows(user):
 def test_the_hardest_pushed_vertex(open_window):
     user = open_window(rho_floor=0)
     user.press("H")
-    assert "Play or step first" in user.window.banner.text()
+    assert "No free vertex is pushed" in user.window.banner.text()
     user.step(40)
     user.press("H")
     lateral = np.linalg.norm(user.status.frame.balance.contact[:49, :2], axis=1)

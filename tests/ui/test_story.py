@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QLineEdit
 
 from tests.support import OVERFLOWING, matching, played
@@ -93,7 +93,7 @@ def test_export_through_the_dialogs(user, tmp_path):
         chooser.accept()
 
     QTimer.singleShot(200, name_the_file)
-    user.click(dialog.save)
+    user.qtbot.keyClick(dialog.sides[0], Qt.Key.Key_Return)
     image, palette = Image.open(tmp_path / "for review.png"), user.session.palette
     assert image.size == (1920, 1080)
     top, middle, bottom = (
@@ -111,3 +111,20 @@ def test_a_run_that_overflows_pauses_and_says_so(open_window, tmp_path):
     user.play_to_end()
     assert user.status.frame.index == 8
     assert "not finite" in user.window.banner.text()
+
+
+@pytest.mark.parametrize("start", ["button", "Space", "Escape"])
+def test_a_value_that_is_typed_but_not_entered(open_window, start):
+    user = open_window(seconds=0.1)
+    editor = user.docks.switches.editors["rho_floor"].editor
+    user.click(editor)
+    editor.selectAll()
+    user.press("2")
+    if start == "button":
+        user.click(user.window.transport.play)
+    else:
+        user.press(*dict.fromkeys([start, "Space"]))
+    user.rest()
+    expected = 1 if start == "Escape" else 2
+    assert (user.status.frame.index, user.status.frame.settings.rho_floor) == (6, expected)
+    assert editor.text() == str(expected)

@@ -19,7 +19,7 @@ def test_every_overlay_changes_the_picture(open_window):
     user.step(40)
     user.session.view(overlays=frozenset())
     bare = user.see()
-    for key in OVERLAYS:
+    for key in [key for key in OVERLAYS if key not in ("trial", "ghosts")]:  # see test_time_travel
         user.click(user.docks.overlays.boxes[key])
         assert differing(user.see(), bare) > 40, key
         user.click(user.docks.overlays.boxes[key])
@@ -78,3 +78,10 @@ def test_floating_and_docking_every_panel(user):
     assert image.size == (1920, 1080)
     assert matching(image.crop((400, 200, 1300, 600)), palette.direction).sum() > 300, "the 3D view"
     assert matching(image.crop((0, 30, 400, 90)), palette.accent).sum() > 1000, "the Play button"
+
+
+def test_a_flat_sheet_shows_edge_on(user):
+    user.session.view(overlays=frozenset())
+    user.press("3")
+    dark = np.asarray(user.see().convert("L"))[80:-80] < 200
+    assert dark.sum(axis=1).max() > 0.9 * user.viewport.width()

@@ -2,7 +2,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QMessageBox
 
-from almviz.ui.panels.time_plots import thinned
+from almviz.ui.panels.time_plot import thinned
 from tests.support import SHEET
 
 

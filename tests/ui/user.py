@@ -38,7 +38,7 @@ class User:
 
     def press(self, *keys):
         for key in keys:
-            QTest.keySequence(self.window.focusWidget(), QKeySequence(key))
+            QTest.keySequence(self.window.focusWidget() or self.window, QKeySequence(key))
 
     def step(self, frames):
         self.press(*["Right"] * frames)

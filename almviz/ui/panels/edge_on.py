@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from almviz.core.frame import Frame, Moment
-from almviz.core.inspection import acting_direction, convention_totals
+from almviz.core.inspection import acting_direction, convention_totals, why_no_rows
 from almviz.core.scene import Scene
 from almviz.core.units import quantity
 from almviz.ui.session import Session
@@ -107,10 +107,12 @@ class EdgeOnDiagram(QWidget):
             if self.fan is None:
                 painter.setPen(QColor(self._session.palette.muted))
                 painter.drawText(
-                    self.rect(), Qt.AlignmentFlag.AlignCenter, "No rows in this frame."
+                    self.rect(),
+                    Qt.AlignmentFlag.AlignCenter,
+                    why_no_rows(self._session.status.frame),
                 )
                 return
-            text_width = self.fontMetrics().horizontalAdvance("Total along n (acted)") + 24
+            text_width = self.fontMetrics().horizontalAdvance("Total along n (in use)") + 24
             split = self.width() - text_width
             self._paint_fan(painter, self.fan, QRectF(0, 0, split, self.height()))
             self._paint_totals(painter, self.fan, split + 8)
@@ -134,7 +136,7 @@ class EdgeOnDiagram(QWidget):
         painter.setPen(QColor(palette.muted))
         painter.drawText(room, Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignLeft, "↑ up")
         below = Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignHCenter
-        painter.drawText(area, below, f"sideways, {fan.heading:.0f}° from x →")
+        painter.drawText(area, below, f"sideways, {fan.heading % 360:.0f}° from x →")
 
         largest = max((float(np.linalg.norm(t)) for t in fan.totals.values()), default=0.0)
         for width, (convention, total) in zip((7, 11), fan.totals.items(), strict=False):
@@ -162,7 +164,7 @@ class EdgeOnDiagram(QWidget):
         palette, status = self._session.palette, self._session.status
         lines = [(f"Edge-on, {fan.moment}", QColor(palette.muted))]
         for convention, total in fan.totals.items():
-            acted = " (acted)" if convention == acting_direction(status.frame) else ""
+            acted = " (in use)" if convention == acting_direction(status.frame) else ""
             lateral, up = float(status.scene.lateral(total)), float(total @ status.scene.axes[2])
             lines += [
                 (f"Total along {_ARROW_NAMES[convention]}{acted}", self._colour(convention)),

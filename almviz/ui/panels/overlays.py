@@ -5,7 +5,7 @@ import functools
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QSlider
 
-from almviz.core.frame import Moment
+from almviz.core.frame import CHOOSABLE_MOMENTS, Moment
 from almviz.ui.panels.panel import Panel
 from almviz.ui.session import Session
 from almviz.ui.widgets import Choices, tooltip
@@ -18,9 +18,9 @@ def moment_choices(session: Session) -> Choices:
         "As applied: at the last dual update, with the stored n, the trial's d, and the force "
         "that acted.",
         "At the anchor: after the last commit, where n equals d by construction.",
-        "Forces are always as applied.",
+        "Forces are always as applied. Inside a frame, that means at the trial as it then is.",
     )
-    return Choices(Moment, lambda choice: session.view(moment=Moment(choice)), text)
+    return Choices(CHOOSABLE_MOMENTS, lambda choice: session.view(moment=Moment(choice)), text)
 
 
 class OverlaysPanel(Panel):
@@ -28,7 +28,7 @@ class OverlaysPanel(Panel):
         super().__init__(session)
         form = QFormLayout(self)
         form.setContentsMargins(8, 6, 8, 6)
-        form.setVerticalSpacing(2)
+        form.setVerticalSpacing(1)
         self.scope = Choices(
             Scope,
             lambda choice: session.view(scope=Scope(choice)),

@@ -1,5 +1,6 @@
 """The base of every plot: a themed pyqtgraph widget under a line of controls."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,8 @@ from PySide6.QtWidgets import QHBoxLayout, QLabel, QVBoxLayout
 
 from almviz.ui.panels.panel import Panel
 from almviz.ui.session import Session
+from almviz.ui.widgets import Choices, tooltip
+from almviz.view.options import Scope
 from almviz.view.palette import Palette
 
 
@@ -18,10 +21,14 @@ class Curve:
     colour: str  # a field of Palette
     dashed: bool = False
     width: float = 2.0  # px
+    alpha: float = 1.0
+    serial: int = 0  # tells apart curves that look the same
 
     def pen(self, palette: Palette) -> Any:
         style = Qt.PenStyle.DashLine if self.dashed else Qt.PenStyle.SolidLine
-        return pg.mkPen(getattr(palette, self.colour), width=self.width, style=style)
+        colour = pg.mkColor(getattr(palette, self.colour))
+        colour.setAlphaF(self.alpha)
+        return pg.mkPen(colour, width=self.width, style=style)
 
 
 class PlotPanel(Panel):
@@ -47,12 +54,12 @@ class PlotPanel(Panel):
         self._empty.setParentItem(self.plot.vb)
         self.plot.vb.sigResized.connect(self._centre_message)
 
-        self.key = QLabel(textFormat=Qt.TextFormat.RichText)
+        self.key = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
         self.key.setMinimumWidth(1)
         self.controls = QHBoxLayout()
         self.controls.setContentsMargins(8, 3, 8, 0)
         self.controls.addWidget(self.key, 1)
-        layout = QVBoxLayout(self)
+        self.column = layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addLayout(self.controls)
@@ -78,6 +85,15 @@ class PlotPanel(Panel):
             self._restyle(palette)
         return list(self.curves.values())
 
+    def add_choices(self, options: Iterable[str], text: str) -> Choices:
+        choices = Choices(options, lambda _: self.refresh(), tooltip(text))
+        self.controls.addWidget(choices)
+        return choices
+
+    def add_row_scope(self) -> Choices:
+        text = "Which rows are counted. Most tilted rows belong to neighbours and carry no force."
+        return self.add_choices([Scope.ALL, Scope.LOADED], text)
+
     def say_when_empty(self, text: str) -> None:
         if text != self._empty.toPlainText():
             self._empty.setText(text)
@@ -91,9 +107,9 @@ class PlotPanel(Panel):
             axis.setTextPen(palette.muted)
             axis.setLabel(text, color=palette.muted)
         self.key.setText(
-            "&nbsp; ".join(
-                f'<span style="color:{getattr(palette, curve.colour)}">'
-                f"{'╍' if curve.dashed else '━'}</span>&nbsp;{curve.name}"
+            " ".join(
+                f'<nobr><span style="color:{getattr(palette, curve.colour)}">'
+                f"{'╍' if curve.dashed else '━'}</span>&nbsp;{curve.name}&nbsp;</nobr>"
                 for curve in self.curves
                 if curve.name
             )

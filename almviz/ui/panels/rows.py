@@ -15,6 +15,8 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QAction, QColor, QKeySequence
 from PySide6.QtWidgets import QApplication, QHBoxLayout, QStackedLayout, QTableView, QVBoxLayout
 
+from almviz.core.frame import Origin
+from almviz.core.inspection import why_no_rows
 from almviz.core.row_table import COLUMNS, RowListing, list_rows
 from almviz.core.units import counted
 from almviz.ui.panels.overlays import moment_choices
@@ -34,7 +36,7 @@ _WIDEST = {
     "partner": "000·000·000 plate",
     "own": "00·00·00 patch",
     "kind": "Kind",
-    "regime": "released",
+    "regime": "no separat",
 }
 
 
@@ -48,6 +50,10 @@ class RowModel(QAbstractTableModel):
         self._loaded = np.empty(0, np.bool_)
         self._sorting = (0, Qt.SortOrder.AscendingOrder)
         self._muted = QColor()
+
+    @property
+    def moment(self) -> str:
+        return self._listing.geometry.moment if self._listing else ""
 
     def show(self, listing: RowListing, muted: str) -> None:
         self._listing, self._muted = listing, QColor(muted)
@@ -116,7 +122,7 @@ def _natural(text: str) -> list[str]:
 
 
 class RowsPanel(Panel):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, follow: QAction) -> None:
         super().__init__(session)
         self.model, self.table = RowModel(), QTableView()
         self._shown: tuple[object, ...] = ()
@@ -159,7 +165,9 @@ class RowsPanel(Panel):
         header.setContentsMargins(8, 4, 8, 0)
         header.addWidget(self.count, 1)
         header.addWidget(self.moment)
+        header.addWidget(button(follow))
         header.addWidget(button(self.copy_all))
+        self.count.setMinimumWidth(1)
         self._pages = QStackedLayout()
         self._pages.addWidget(self._empty)
         self._pages.addWidget(table)
@@ -174,6 +182,7 @@ class RowsPanel(Panel):
         self.moment.show_choice(options.moment)
         shown = (status.frame, options.vertex, options.moment, options.theme)
         if shown == self._shown:
+            self._reselect()
             return
         self._shown, rows = shown, status.frame.rows
         listing = None
@@ -188,20 +197,24 @@ class RowsPanel(Panel):
             self._empty.setText(
                 "Click a vertex to list its rows. Choosing one marks its pair in 3D."
                 if options.vertex is None
-                else "This vertex has no rows in this frame. They appear within margin + gap."
+                else why_no_rows(status.frame)
             )
             return
         self.model.show(listing, self.session.palette.muted)
         loaded = f"{listing.rows.loaded[listing.chosen].sum()} with force"
         if listing.rows.forces is None:
             loaded = "at the start"
+        if status.frame.inside:
+            loaded = listing.geometry.moment
+        if listing.rows.origin == Origin.RECOMPUTED:
+            loaded = "recomputed"
         self.count.setText(f"{counted(len(listing.chosen), 'row')}, {loaded}")
 
     def copy_rows(self, *, only_chosen: bool) -> None:
         chosen = sorted(index.row() for index in self.table.selectionModel().selectedRows())
         rows = chosen if only_chosen and chosen else list(range(self.model.rowCount()))
         QApplication.clipboard().setText(self.model.as_text(rows))
-        self.session.say(f"Copied {counted(len(rows), 'row')}, {self.session.options.moment}.")
+        self.session.say(f"Copied {counted(len(rows), 'row')}, {self.model.moment}.")
 
     def _choose(self, added: QItemSelection) -> None:
         chosen = added.indexes() or self.table.selectionModel().selectedRows()
@@ -211,7 +224,8 @@ class RowsPanel(Panel):
 
     def _reselect(self) -> None:
         """The choice follows the pair, wherever this frame or this order puts it."""
-        if self.session.options.row in self.model.keys:
+        chosen = [self.model.keys[i.row()] for i in self.table.selectionModel().selectedRows()]
+        if self.session.options.row in set(self.model.keys) - set(chosen):
             flags = QItemSelectionModel.SelectionFlag
             index = self.model.index(self.model.keys.index(self.session.options.row), 0)
             self.table.selectionModel().setCurrentIndex(index, flags.ClearAndSelect | flags.Rows)

@@ -1,12 +1,11 @@
 """The switches, one editor for each line of the solver's table, and the metric that they give."""
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QCheckBox,
     QFrame,
     QGridLayout,
     QHBoxLayout,
-    QLineEdit,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -17,7 +16,7 @@ from almviz.core.inspection import summarise_metric
 from almviz.core.overrides import parse_value
 from almviz.ui.panels.panel import Panel
 from almviz.ui.session import Session
-from almviz.ui.widgets import Choices, label, restyle, tooltip
+from almviz.ui.widgets import Choices, Field, label, restyle, tooltip
 from solver.domains import Choice
 from solver.switches import SWITCHES, Contact, Group, Settings
 
@@ -25,8 +24,6 @@ _NAME_WIDTH, _UNIT_WIDTH = 112, 44  # px
 
 
 class SwitchEditor(QWidget):
-    entered = Signal()
-
     def __init__(self, session: Session, name: str) -> None:
         super().__init__()
         self._session, self._name, switch = session, name, SWITCHES[name]
@@ -47,14 +44,14 @@ class SwitchEditor(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(4)
         layout.addWidget(self.title)
-        self.editor: Choices | QLineEdit
+        self.editor: Choices | Field
         if isinstance(switch.domain, Choice):
             self.editor = Choices(switch.domain.options, self._send, "")
             layout.addWidget(self.editor, 1)
         else:
-            self.editor = QLineEdit(alignment=Qt.AlignmentFlag.AlignRight)
-            self.editor.editingFinished.connect(self._finish_typing)
-            self.editor.returnPressed.connect(self.entered)
+            self.editor = Field()
+            self.editor.setAlignment(Qt.AlignmentFlag.AlignRight)
+            self.editor.finished.connect(self._type)
             unit = label(switch.unit, "muted")
             unit.setFixedWidth(_UNIT_WIDTH)
             layout.addWidget(self.editor, 1)
@@ -65,19 +62,17 @@ class SwitchEditor(QWidget):
         value = getattr(settings, self._name)
         if isinstance(self.editor, Choices):
             self.editor.show_choice(value)
-        elif not self.editor.isModified() and self.editor.text() != format_value(value):
-            self.editor.setText(format_value(value))
+        else:
+            self.editor.show_text(format_value(value))
         if isinstance(self.title, QCheckBox):
             self.title.setChecked(bool(value))
             self._last_on = value or self._last_on
         restyle(self.title, "changed", value != getattr(scene_settings, self._name))
         self.title.setEnabled(settings.contact == Contact.ALM or not SWITCHES[self._name].alm_only)
 
-    def _finish_typing(self) -> None:
-        if isinstance(self.editor, QLineEdit) and self.editor.isModified():
-            self.editor.setModified(False)
-            text = self.editor.text().strip()
-            self._send(parse_value(text) if text else self._default)
+    def _type(self, text: str) -> None:
+        value = parse_value(text) if text else self._default
+        self._send(text if isinstance(value, list) else value)
 
     def _send(self, value: object) -> None:
         self._session.player.change({self._name: value})
@@ -122,8 +117,6 @@ class MetricCard(QFrame):
 
 
 class SwitchesPanel(Panel):
-    entered = Signal()  # typing is over, and the keys can go back to the transport
-
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.editors = {name: SwitchEditor(session, name) for name in SWITCHES}
@@ -140,7 +133,6 @@ class SwitchesPanel(Panel):
             for name, editor in self.editors.items():
                 if SWITCHES[name].group == group:
                     rows.addWidget(editor)
-                    editor.entered.connect(self.entered)
             if group == Group.MAIN:
                 rows.addWidget(self.metric_card)
             else:

@@ -3,9 +3,9 @@
 import numpy as np
 from PySide6.QtGui import QColor
 
+from almviz.core.inspection import why_no_rows
 from almviz.core.units import round_up
 from almviz.ui.panels.plot import Curve, PlotPanel
-from almviz.ui.panels.time_plots import row_scope_choices
 from almviz.ui.session import Session
 from almviz.view.options import Scope
 
@@ -16,7 +16,7 @@ _SPANS = (30.0, 60.0, 90.0)  # degrees
 class TiltHistogram(PlotPanel):
     def __init__(self, session: Session) -> None:
         super().__init__(session, x_label="", y_label="Rows")
-        self.scope = row_scope_choices(self)
+        self.scope = self.add_row_scope()
 
     def refresh(self) -> None:
         rows, moment = self.session.status.frame.rows, self.session.options.moment
@@ -42,4 +42,4 @@ class TiltHistogram(PlotPanel):
         n.setData(edges, counts[1], stepMode="center")
         top = round_up(max(np.max(counts), 5))
         self.plot.setRange(xRange=(0, span), yRange=(0, top), padding=0.03)
-        self.say_when_empty("" if tilts.size else "No such rows yet. Press Space to play.")
+        self.say_when_empty("" if tilts.size else why_no_rows(self.session.status.frame))

@@ -1,26 +1,25 @@
 """The selected vertex: which it is, its force balance, and its rows seen edge-on."""
 
 import numpy as np
-from PySide6.QtCore import QRegularExpression, Qt, Signal
+from PySide6.QtCore import QRegularExpression, Qt
 from PySide6.QtGui import QAction, QRegularExpressionValidator
 from PySide6.QtWidgets import (
     QFrame,
     QGridLayout,
     QHBoxLayout,
-    QLineEdit,
     QSizePolicy,
     QStackedLayout,
     QVBoxLayout,
     QWidget,
 )
 
-from almviz.core.frame import Frame
+from almviz.core.frame import Frame, Moment
 from almviz.core.row_table import UNKNOWN
 from almviz.core.units import prefixed
 from almviz.ui.panels.edge_on import EdgeOnDiagram
 from almviz.ui.panels.panel import Panel
 from almviz.ui.session import Session
-from almviz.ui.widgets import button, label, placeholder, tooltip
+from almviz.ui.widgets import Field, button, label, placeholder, tooltip
 
 _TERMS = {
     "weight": "m·g",
@@ -41,7 +40,7 @@ class BalanceTable(QFrame):
         grid.setVerticalSpacing(1)
         self.title = label(style="muted")
         grid.addWidget(self.title, 0, 0)
-        grid.setColumnStretch(0, 2)
+        grid.setColumnStretch(0, 0)
         self.names = {term: label(term.capitalize()) for term in _TERMS}
         self.cells = {term: [label() for _ in "xyz"] for term in _TERMS}
         for row, term in enumerate(_TERMS, 1):
@@ -62,8 +61,12 @@ class BalanceTable(QFrame):
     def refresh(self, frame: Frame, vertex: int, *, free: bool) -> None:
         balance = frame.balance
         forces = {term: getattr(balance, term)[vertex] for term in _TERMS} if balance else {}
-        factor, unit = prefixed(float(np.abs(list(forces.values())).max(initial=0.0)), "N")
-        self.title.setText(f"Forces as applied ({unit})")
+        # The weight sets the unit, which then holds still from frame to frame.
+        sizes = [float(np.abs(force).max()) for force in forces.values()]
+        factor, unit = prefixed(sizes[0] or max(sizes) if sizes else 0.0, "N")
+        self.title.setText(
+            f"Forces {frame.rows.force_moment if frame.rows else Moment.APPLIED} ({unit})"
+        )
         self.names["residual"].setText("Residual" if free else "On its support")
         for term, cells in self.cells.items():
             for axis, cell in enumerate(cells):
@@ -76,18 +79,16 @@ class BalanceTable(QFrame):
 
 
 class VertexPanel(Panel):
-    entered = Signal()
-
     def __init__(self, session: Session, actions: list[QAction]) -> None:
         super().__init__(session)
-        self.number = QLineEdit(placeholderText="number")
+        self.number = Field()
+        self.number.setPlaceholderText("number")
         self.number.setValidator(
             QRegularExpressionValidator(QRegularExpression("[0-9]{0,9}"), self)
         )
         self.number.setFixedWidth(64)
         self.number.setToolTip(tooltip("Vertices count from 0, through the bodies in file order."))
-        self.number.editingFinished.connect(self._finish_typing)
-        self.number.returnPressed.connect(self.entered)
+        self.number.finished.connect(lambda text: session.select(int(text) if text else None))
         self.owner = label(style="strong")
         self.owner.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         header = QHBoxLayout()
@@ -116,9 +117,7 @@ class VertexPanel(Panel):
 
     def refresh(self) -> None:
         status, vertex = self.session.status, self.session.options.vertex
-        text = "" if vertex is None else str(vertex)
-        if not self.number.isModified() and self.number.text() != text:
-            self.number.setText(text)
+        self.number.show_text("" if vertex is None else str(vertex))
         self._pages.setCurrentIndex(int(vertex is not None))
         if vertex is None:
             self.owner.clear()
@@ -131,8 +130,3 @@ class VertexPanel(Panel):
         )
         self.balance.refresh(status.frame, vertex, free=free)
         self.diagram.refresh(vertex)
-
-    def _finish_typing(self) -> None:
-        if self.number.isModified():
-            self.number.setModified(False)
-            self.session.select(int(self.number.text()) if self.number.text() else None)

@@ -1,0 +1,174 @@
+"""The Python API: a thin, lasting front for the core, which is free to change behind it."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from almviz.core import frame as core_frame
+from almviz.core import run as core_run
+from almviz.core.conditions import parse_condition
+from almviz.core.errors import InputError, RunError
+from almviz.core.history import DEFAULT_BUDGET
+from almviz.core.opening import open_source
+from almviz.core.recording.writer import DEFAULT_ROWS_BUDGET, save_run
+from almviz.core.row_arrays import row_arrays
+from almviz.core.scene import Scene
+from almviz.core.stepping import Checkpoint
+from almviz.core.units import MEGABYTE
+from solver.domains import NON_NEGATIVE, Number
+
+_COUNT = Number(low=0, whole=True)
+
+
+_Action = Callable[[core_run.Run, Checkpoint], Any]
+
+
+def _checked(name: str, domain: Number, value: object) -> Any:
+    try:
+        return domain.check(value)
+    except ValueError as error:
+        raise InputError(f"{name} {error}") from None
+
+
+class Frame:
+    """One frame, in SI units. It never changes. Get one from a Run."""
+
+    def __init__(self, scene: Scene, frame: core_frame.Frame) -> None:
+        self._scene, self._frame = scene, frame
+
+    def __repr__(self) -> str:
+        inside = f", after {self._frame.inside.label}" if self._frame.inside else ""
+        return f"<Frame {self.index} at {self.time:.3f} s{inside}>"
+
+    @property
+    def index(self) -> int:
+        return self._frame.index
+
+    @property
+    def time(self) -> float:
+        return self._frame.time
+
+    @property
+    def positions(self) -> NDArray[np.float64]:
+        """(V, 3)"""
+        return self._frame.positions
+
+    @property
+    def velocities(self) -> NDArray[np.float64] | None:
+        """(V, 3), if the frame knows them."""
+        return self._frame.velocities
+
+    def rows(self, vertex: int | None = None) -> dict[str, Any]:
+        """All rows or one vertex's, as arrays with the names of `almviz rows --json`."""
+        rows = self._frame.rows
+        if rows is None:
+            raise RunError(self._frame.caveat or "This frame has no rows.")
+        if vertex is None:
+            return row_arrays(rows, np.arange(len(rows)))
+        self._scene.check_vertex(_checked("vertex", _COUNT, vertex))
+        return row_arrays(rows, rows.of_vertex(vertex))
+
+
+class Run:
+    """A scene's branches, and the frame in view. Get one from `load`."""
+
+    def __init__(self, perform: Callable[[_Action], Any]) -> None:
+        self._perform = perform  # the window's console passes actions to the solver's thread
+
+    def __repr__(self) -> str:
+        return self._perform(
+            lambda run, _: f"<Run of {run.scene.title!r} at frame {run.frame.index}>"
+        )
+
+    @property
+    def frame(self) -> Frame:
+        return self._perform(lambda run, _: Frame(run.scene, run.frame))
+
+    @property
+    def triangles(self) -> NDArray[np.int64]:
+        """(T, 3)"""
+        return self._perform(lambda run, _: run.scene.cloth.triangles.copy())
+
+    @property
+    def free(self) -> NDArray[np.bool_]:
+        """(V,)"""
+        return self._perform(lambda run, _: run.scene.cloth.free.copy())
+
+    @property
+    def switches(self) -> dict[str, Any]:
+        """Their values for the next step."""
+        return self._perform(lambda run, _: run.settings.as_dict())
+
+    @property
+    def measures(self) -> dict[str, NDArray[np.float64]]:
+        """Each with a value for every frame of this branch; NaN where it is unknown."""
+        return self._perform(lambda run, _: dict(run.series))
+
+    @property
+    def branches(self) -> dict[int, str]:
+        """Their names, by number."""
+        return self._perform(lambda run, _: {view.number: view.name for view in run.branch_views})
+
+    @property
+    def branch(self) -> int:
+        """The number of the one in view. Set it to go to another, at the same time."""
+        return self._perform(lambda run, _: run.branch.number)
+
+    @branch.setter
+    def branch(self, number: int) -> None:
+        self._perform(lambda run, checkpoint: run.go_to_branch(number, checkpoint))
+
+    def step(self, frames: int = 1, *, until: str | None = None) -> Frame:
+        """Go forward, stopping early at a frame where the breakpoint condition `until` holds."""
+        count = _checked("frames", _COUNT, frames)
+        condition = None if until is None else parse_condition(until)
+
+        def go(run: core_run.Run, checkpoint: Checkpoint) -> Frame:
+            for _ in range(count):
+                index = run.step(checkpoint).index
+                if condition and condition.holds(run.series, index):
+                    break
+            return Frame(run.scene, run.frame)
+
+        return self._perform(go)
+
+    def seek(self, frame: int) -> Frame:
+        """Go to a frame that this branch already has."""
+        index = _checked("frame", _COUNT, frame)
+        self._perform(lambda run, checkpoint: run.seek(index, checkpoint))
+        return self.frame
+
+    def set(self, **switches: object) -> None:
+        """Change switches from this frame on. If it has a future, that starts a branch."""
+        self._perform(lambda run, _: run.change(switches))
+
+    def save(
+        self, path: str | os.PathLike[str], *, rows_mb: float = DEFAULT_ROWS_BUDGET / MEGABYTE
+    ) -> None:
+        """Write a recording, with up to `rows_mb` of rows."""
+        budget = int(MEGABYTE * _checked("rows_mb", NON_NEGATIVE, rows_mb))
+        self._perform(
+            lambda run, checkpoint: save_run(
+                run, Path(path), rows_budget=budget, checkpoint=checkpoint
+            )
+        )
+
+
+def load(
+    source: str | os.PathLike[str],
+    overrides: Mapping[str, object] | None = None,
+    *,
+    history_mb: float = DEFAULT_BUDGET / MEGABYTE,
+) -> Run:
+    """Open a bundled scene, a scene file or a recording. `overrides` has the keys of `--set`."""
+    budget = int(MEGABYTE * _checked("history_mb", NON_NEGATIVE, history_mb))
+    plain = [
+        (key, value.tolist() if isinstance(value, np.ndarray | np.generic) else value)
+        for key, value in (overrides or {}).items()
+    ]
+    run = core_run.Run(open_source(os.fspath(source), plain), budget=budget)
+    return Run(lambda action: action(run, None))

@@ -1,0 +1,139 @@
+"""What went wrong in a run, found without being asked."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from almviz.core.branch import Failure
+from almviz.core.frame import Frame, RowSet
+from almviz.core.measures import at_wall
+from almviz.core.scene import Scene
+from almviz.core.series import Series
+from almviz.core.source import Source
+from almviz.core.units import counted
+from solver.arrays import Flags
+from solver.codes import Cut, Idle
+from solver.switches import BudgetRule, Settings
+
+_SAME_EPISODE = 0.5  # s: repeats closer than this are one problem
+
+Place = tuple[int | None, int | None]  # a vertex, and a pair's key
+
+
+def _speed_cap(count: float, settings: Settings) -> str:
+    remedies = "More substeps or a larger gap raise the cap"
+    if settings.budget_rule == BudgetRule.PATH_LENGTH:
+        remedies += "; with budget_rule=distance, going back and forth does not count"
+    return (
+        f"The motion budget held back {counted(count, 'vertex', 'vertices')}: "
+        f"it caps speed at {settings.budget / settings.dt:.3g} m/s. {remedies}."
+    )
+
+
+def _no_separator(count: float, _: Settings) -> str:
+    return (
+        f"{counted(count, 'pair')} had no separator. Such a pair touches or crosses, "
+        "and has no plane and no force."
+    )
+
+
+def _wall(count: float, _: Settings) -> str:
+    return f"{counted(count, 'row')} reached the wall: the cushion is too soft for the load."
+
+
+def _capped_vertex(scene: Scene, frame: Frame) -> Place:
+    if frame.cut is None:
+        return None, None
+    capped = np.flatnonzero(frame.cut & Cut.BUDGET.value)
+    return (int(capped[0]) if len(capped) else None), None
+
+
+def _closest_row(which: Callable[[RowSet], Flags]) -> Callable[[Scene, Frame], Place]:
+    def locate(scene: Scene, frame: Frame) -> Place:
+        rows = frame.rows
+        if not rows or not len(faulty := np.flatnonzero(which(rows))):
+            return None, None
+        row = faulty[rows.at_anchor.gap_direction[faulty].argmin()]
+        vertices = rows.vertices[row]
+        claim = scene.cloth.free[vertices] * (1.0 + np.abs(rows.at_anchor.weights[row]))
+        return int(vertices[claim.argmax()]), int(rows.keys[row])
+
+    return locate
+
+
+@dataclass(frozen=True)
+class Fault:
+    title: str
+    explain: Callable[[float, Settings], str]
+    locate: Callable[[Scene, Frame], Place]
+
+
+FAULTS = {  # by the measure that counts them
+    "no_separator": Fault(
+        "No separator",
+        _no_separator,
+        _closest_row(lambda rows: rows.idle == Idle.NO_SEPARATOR.value),
+    ),
+    "capped": Fault("Speed cap", _speed_cap, _capped_vertex),
+    "wall_rows": Fault("Rows at the wall", _wall, _closest_row(at_wall)),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    title: str
+    first: int  # frames
+    last: int
+    frames: int  # how many of those had it
+    fault: Fault | None = None
+    failure: Failure | None = None
+
+    def locate(self, scene: Scene, frame: Frame) -> Place:
+        """Where it is in its first frame."""
+        if self.fault:
+            return self.fault.locate(scene, frame)
+        return (self.failure.vertex if self.failure else None), None
+
+
+def find_problems(series: Series, failure: Failure | None) -> tuple[Problem, ...]:
+    """In the order of their first frames."""
+    problems = []
+    for key, fault in FAULTS.items():
+        frames = np.flatnonzero(series[key] > 0)
+        breaks = np.flatnonzero(np.diff(series["time"][frames]) > _SAME_EPISODE) + 1
+        problems += [
+            Problem(title=fault.title, first=int(g[0]), last=int(g[-1]), frames=len(g), fault=fault)
+            for g in np.split(frames, breaks)
+            if len(g)
+        ]
+    if failure:
+        last = series.frames - 1
+        title = "Not finite" if "not finite" in failure.message else "Step failed"
+        problems.append(Problem(title=title, first=last, last=last, frames=1, failure=failure))
+    return tuple(sorted(problems, key=lambda problem: problem.first))
+
+
+def frame_notices(source: Source) -> list[str]:
+    frame, series = source.frame, source.series
+    notices = [
+        fault.explain(series[key][frame.index], frame.settings)
+        for key, fault in FAULTS.items()
+        if frame.settings and series[key][frame.index] > 0
+    ]
+    return [frame.caveat, *notices] if frame.caveat else notices
+
+
+def run_notices(source: Source) -> list[str]:
+    """Each kind up to the frame in view, once, with how often it happened."""
+    notices = [source.frame.caveat] if source.frame.caveat else []
+    for key, fault in FAULTS.items():
+        counts = source.series[key][: source.frame.index + 1]
+        frames = np.flatnonzero(counts > 0)
+        if len(frames) and source.frame.settings:
+            later = (event.before for event in source.events if event.frame >= frames[0])
+            text = fault.explain(counts[frames[0]], next(later, source.frame.settings))
+            notices.append(
+                f"In {counted(len(frames), 'frame')}, first in frame {frames[0]}: {text}"
+            )
+    return notices

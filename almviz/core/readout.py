@@ -1,0 +1,88 @@
+"""Writing down what a step holds, as the parts of a frame."""
+
+import numpy as np
+
+from almviz.core.frame import Balance, Ledger, Moment, Origin, RowGeometry, RowSet
+from almviz.core.scene import Scene
+from solver.arrays import Floats
+from solver.codes import Idle
+from solver.contact.readings import Forces, read_geometry, read_metric
+from solver.contact.rows import Rows
+from solver.material.elastic import evaluate_material
+from solver.state import State
+from solver.step import Snapshot, Step
+from solver.sweep import read_residuals
+from solver.switches import Contact
+
+
+def read_rows(
+    scene: Scene,
+    step: Step,
+    applied: Snapshot | None = None,
+    forces: Forces | None = None,
+    moment: Moment = Moment.APPLIED,
+) -> RowSet:
+    rows = applied.rows if applied else step.rows
+    has_metric = step.settings.contact == Contact.ALM
+    return RowSet(
+        origin=Origin.RECORDED,
+        keys=rows.keys.view(),
+        vertices=rows.vertices.astype(np.int32),
+        kind=rows.split.view(),
+        idle=rows.idle.copy(),
+        rho=read_metric(step.law, rows) if has_metric else None,
+        rho_unfloored=rows.rho_unfloored.copy() if has_metric else None,
+        at_anchor=_geometry(scene, Moment.ANCHOR, step.rows, step.poses.anchor),
+        as_applied=_geometry(scene, moment, rows, applied.poses.trial) if applied else None,
+        forces=forces,
+    )
+
+
+def _geometry(scene: Scene, moment: Moment, rows: Rows, pose: Floats) -> RowGeometry:
+    geometry = read_geometry(rows, pose)
+    planeless = rows.idle == Idle.NO_SEPARATOR.value
+    geometry.normal[planeless] = geometry.gap_normal[planeless] = np.nan
+    geometry.direction[planeless & (geometry.gap_direction == 0.0)] = np.nan
+    return RowGeometry(
+        moment=moment,
+        **geometry._asdict(),
+        tilt_normal=scene.tilt(geometry.normal),
+        tilt_direction=scene.tilt(geometry.direction),
+    )
+
+
+def read_balance(step: Step, applied: Snapshot, forces: Forces) -> Balance:
+    model, poses = step.model, applied.poses
+    weight = model.mass[:, None] * model.gravity
+    pull = step.system.inertia[:, None] * (poses.target - poses.trial)  # weight and inertia
+    return Balance(
+        weight=weight,
+        inertia=np.where(model.free[:, None], pull - weight, 0.0),
+        material=evaluate_material(model.material, poses.trial)[0],
+        contact=forces.on_vertices,
+    )
+
+
+def read_ledger(
+    scene: Scene, step: Step, applied: Snapshot, balance: Balance, end: State
+) -> Ledger:
+    """With x the last Newton result, m(x − y)/dt² = contact + material − residual, and so
+
+        Δp = dt·contact + dt·material − dt·residual + m(anchor − x)/dt
+
+    across gravity. No part is found as the rest of the others: contact is summed over the rows,
+    the material's share is the opposite of what the pins feel, and the residual is the sweep's own.
+    """
+    model, system, dt = step.model, step.system, step.law.dt
+    mass = model.mass * model.free
+    unbalanced = read_residuals(applied.law, system._replace(rows=applied.rows), applied.poses)
+    # The penalty path has set the trial back to the anchor. That is truncation's doing.
+    set_back = mass @ (applied.poses.trial - system.proposed) / dt
+    lateral = scene.axes[:2]
+    return Ledger(
+        change=lateral @ (mass @ (end.velocities - step.state.velocities)),
+        contact=lateral @ (dt * (model.free @ balance.contact)),
+        pins=lateral @ (-dt * (~model.free @ balance.material)),
+        truncation=lateral @ (mass @ (end.positions - system.proposed) / dt),
+        residual=lateral @ (-dt * unbalanced.sum(axis=0) - set_back),
+    )

@@ -1,0 +1,1 @@
+"""Recordings: runs as HDF5 files."""

@@ -1,0 +1,56 @@
+"""How the user was looking at a run when it was saved."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from almviz.core.scene_keys import Flag, List
+from solver.domains import POSITIVE, Number
+
+_VECTOR = List(Number(), 3)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Camera:
+    position: tuple[float, ...]
+    focal_point: tuple[float, ...]
+    up: tuple[float, ...]
+    parallel: bool
+    parallel_scale: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bookmark:
+    camera: Camera | None = None
+    vertex: int | None = None
+    row: int | None = None  # a pair's key
+    followed: int | None = None  # a pair's key
+    breakpoints: tuple[str, ...] = ()
+
+    def as_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+
+def read_bookmark(stored: Mapping[str, Any], vertex_count: int) -> Bookmark:
+    """Raises ValueError or KeyError if it is not one."""
+
+    def index(name: str, end: int) -> int | None:
+        value = stored.get(name)
+        if value is not None and not (isinstance(value, int) and 0 <= value < end):
+            raise ValueError(f"the selected {name} does not exist")
+        return value
+
+    camera = stored.get("camera")
+    return Bookmark(
+        camera=camera
+        and Camera(
+            **{name: _VECTOR.check(camera[name]) for name in ("position", "focal_point", "up")},
+            parallel=Flag().check(camera["parallel"]),
+            parallel_scale=POSITIVE.check(camera["parallel_scale"]) or 1.0,
+        ),
+        vertex=index("vertex", vertex_count),
+        row=index("row", 2**63),
+        followed=index("followed", 2**63),
+        breakpoints=tuple(map(str, stored.get("breakpoints", ()))),
+    )

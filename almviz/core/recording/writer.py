@@ -1,0 +1,201 @@
+"""Saving a run as a recording."""
+
+import contextlib
+import dataclasses
+import io
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from almviz import __version__
+from almviz.core.branch import Branch
+from almviz.core.errors import InputError
+from almviz.core.events import differences
+from almviz.core.files import check_writable, replacing
+from almviz.core.opening import RECORDING_SUFFIX, is_recording
+from almviz.core.recording.bookmark import Bookmark
+from almviz.core.recording.layout import (
+    FORMAT,
+    KIND,
+    ROW,
+    VERTEX,
+    pack_frame,
+)
+from almviz.core.run import Run
+from almviz.core.scene import Scene
+from almviz.core.stepping import Checkpoint
+from solver.state import State
+
+DEFAULT_ROWS_BUDGET = 100_000_000  # bytes
+STATE_INTERVAL = 20  # frames
+_FRAME_OVERHEAD = 12_000  # bytes of HDF5's own for one frame's two tables
+
+
+class _Sink(io.FileIO):
+    """HDF5 cannot close a file after a failed write, and may crash. So it is never told of one."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        size = len(rest)
+        with self._noting_errors():
+            while rest and not self.error:
+                rest = rest[super().write(rest) :]
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        with self._noting_errors():
+            super().truncate(size)
+        return size or 0
+
+    def check(self) -> None:
+        if self.error:
+            raise self.error
+
+    @contextlib.contextmanager
+    def _noting_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.error = self.error or error
+
+
+def check_destination(path: Path) -> None:
+    if not is_recording(str(path)):
+        raise InputError(f"{path}: a recording's name must end in {RECORDING_SUFFIX}.")
+    check_writable(path)
+
+
+def save_run(
+    run: Run,
+    path: Path,
+    *,
+    bookmark: Bookmark | None = None,
+    rows_budget: int = DEFAULT_ROWS_BUDGET,
+    checkpoint: Checkpoint = None,
+) -> None:
+    """Whole or not at all. With no `bookmark`, a run from a recording keeps the one it had."""
+    bookmark = bookmark or (run.recording.bookmark if run.recording else Bookmark())
+    check_destination(path)
+    with replacing(path) as scratch, _Sink(scratch, "w+") as sink:
+
+        def check() -> None:
+            sink.check()
+            if checkpoint:
+                checkpoint()
+
+        try:
+            with h5py.File(sink, "w") as file:
+                file.attrs.update(kind=KIND, format=FORMAT, almviz=__version__)
+                _about(
+                    file, branch=run.branch.number, frame=run.frame.index, view=bookmark.as_dict()
+                )
+                _write_scene(file.create_group("scene"), run.scene)
+                for branch, with_rows in _frames_with_rows(run, rows_budget).items():
+                    group = file.create_group(f"branches/{branch.number}")
+                    _write_branch(group, run, branch, with_rows, check)
+        finally:
+            sink.check()  # the first cause, whatever HDF5 made of it
+
+
+def _about(group: Any, **values: Any) -> None:
+    group["about"] = json.dumps(values)
+
+
+def _store(group: Any, **arrays: Any) -> None:
+    for name, array in arrays.items():
+        whole = {"chunks": (min(len(array), 100_000), *array.shape[1:]), "fletcher32": True}
+        group.create_dataset(name, data=array, **(whole if array.size else {}))
+
+
+def _write_scene(group: Any, scene: Scene) -> None:
+    _about(
+        group,
+        title=scene.title,
+        look_for=scene.look_for,
+        seconds=scene.seconds,
+        overrides=scene.overrides,
+        warnings=scene.warnings,
+        settings=scene.settings.as_dict(),
+        bodies=[dataclasses.asdict(body) for body in scene.bodies],
+    )
+    _store(group, **vars(scene.cloth), start=scene.start, velocities=scene.velocities)
+
+
+def _frames_with_rows(run: Run, budget: int) -> dict[Branch, set[int]]:
+    """Outwards from the frame in view, then the same on the other branches, while there is room."""
+    chosen: dict[Branch, set[int]] = {}
+    fixed = VERTEX.itemsize * run.scene.vertex_count + _FRAME_OVERHEAD
+    for branch in dict.fromkeys([run.branch, *run.branches]):
+        frames = np.arange(1, branch.last + 1)
+        distance = np.abs(branch.series["time"][frames] - run.frame.time)
+        frames = frames[np.argsort(distance, kind="stable")]
+        sizes = ROW.itemsize * np.nan_to_num(branch.series["rows"][frames]) + fixed
+        fits = np.cumsum(sizes) <= budget
+        chosen[branch] = set(frames[fits].tolist())
+        budget -= int(sizes[fits].sum())
+    return chosen
+
+
+def _write_branch(
+    group: Any, run: Run, branch: Branch, with_rows: set[int], checkpoint: Checkpoint
+) -> None:
+    events = [{"frame": e.frame, "changes": differences(e.before, e.after)} for e in branch.events]
+    _about(
+        group,
+        name=branch.given_name,
+        parent=branch.parent,
+        fork=branch.fork,
+        settings=branch.initial.as_dict(),
+        events=events,
+        failure=branch.failure and branch.failure._asdict(),
+    )
+    measures, states, frames = map(group.create_group, ("measures", "states", "frames"))
+    for key, values in branch.series.items():
+        growing = {"maxshape": (None,), "chunks": (512,), "fillvalue": np.nan}
+        measures.create_dataset(key, data=values, **growing, compression="gzip", fletcher32=True)
+    shape = run.scene.start.shape
+    positions = group.create_dataset(
+        "positions",
+        (branch.last + 1, *shape),
+        float,
+        maxshape=(None, *shape),
+        chunks=(1, *shape),
+        fletcher32=True,
+    )
+    for index in range(branch.last + 1):
+        if checkpoint:
+            checkpoint()
+        if (
+            index in with_rows
+            and (frame := run.replay.frame(branch, index, checkpoint)).rows is not None
+        ):
+            table, vertices = pack_frame(frame)
+            stored = frames.create_group(str(index))
+            stored.attrs["origin"] = str(frame.rows.origin)
+            _store(stored, rows=table, vertices=vertices)
+        positions[index] = run.replay.positions(branch, index, checkpoint)
+        archive = branch.archive_of(index)
+        is_due = index % STATE_INTERVAL == 0 or index == branch.last
+        if index and (is_due or (archive and archive.has_state(index))):
+            _write_state(
+                states.create_group(str(index)), run.replay.state(branch, index, checkpoint)
+            )
+
+
+def _write_state(group: Any, state: State) -> None:
+    group.attrs["time"] = f"{state.time.numerator}/{state.time.denominator}"
+    keys, normal, tangent = state.multipliers
+    _store(
+        group,
+        velocities=state.velocities,
+        accelerations=state.accelerations,
+        keys=keys,
+        multipliers=normal,
+        tangent_multipliers=tangent,
+    )

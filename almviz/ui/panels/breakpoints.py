@@ -1,0 +1,73 @@
+"""The conditions that pause play."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QCompleter, QHBoxLayout, QLineEdit, QVBoxLayout
+
+from almviz.core.conditions import parse_condition
+from almviz.core.errors import InputError
+from almviz.core.measures import MEASURES
+from almviz.ui.panels.panel import Panel
+from almviz.ui.session import Session
+from almviz.ui.widgets import Listing, button, label, tooltip
+
+_HELP = (
+    "Type a condition on a measure, in SI units, and press Enter. Play pauses when it comes true."
+)
+
+
+class BreakpointsPanel(Panel):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.field = QLineEdit(placeholderText="drift > 0.02")
+        self.field.setCompleter(QCompleter(["frame", *MEASURES], self))
+        self.field.setToolTip(
+            tooltip(_HELP, "Join conditions with and, or; abs(velocity_x) drops a sign.")
+        )
+        self.field.returnPressed.connect(self._add)
+        self.remark = label(_HELP, "muted", wrap=True)
+        headings = {
+            "Pause when": "Select one and press Delete to remove it.",
+            "Now": "In this frame.",
+        }
+        self.listing = Listing(headings, lambda _: None)
+        self.remove = QAction(
+            "Remove", self, shortcut=QKeySequence(QKeySequence.StandardKey.Delete)
+        )
+        self.remove.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        self.remove.triggered.connect(self._remove)
+        self.listing.addAction(self.remove)
+
+        header = QHBoxLayout()
+        header.addWidget(self.field, 1)
+        header.addWidget(button(self.remove))
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(8, 6, 8, 0)
+        layout.addLayout(header)
+        layout.addWidget(self.remark)
+        layout.addWidget(self.listing, 1)
+
+    def refresh(self) -> None:
+        status = self.session.status
+        holds = {c.text: c.holds(status.series, status.frame.index) for c in status.breakpoints}
+        self.listing.show_lines([(text, str(now).lower()) for text, now in holds.items()])
+        self.remove.setEnabled(bool(holds))
+
+    def _add(self) -> None:
+        try:
+            condition = parse_condition(self.field.text())
+        except InputError as error:
+            self.remark.setText(str(error))
+            return
+        self.remark.setText(_HELP)
+        self.field.clear()
+        self.field.clearFocus()
+        self.session.player.set_breakpoints(
+            tuple(dict.fromkeys([*self.session.status.breakpoints, condition]))
+        )
+
+    def _remove(self) -> None:
+        """The selected one, or else the last."""
+        kept = list(self.session.status.breakpoints)
+        del kept[self.listing.currentIndex().row()]
+        self.session.player.set_breakpoints(tuple(kept))

@@ -1,0 +1,85 @@
+"""A Python prompt that has the run and the frame in view."""
+
+import code
+import contextlib
+import io
+import sys
+import traceback
+from concurrent.futures import wait
+from typing import Any
+
+import numpy as np
+from pyqtgraph.console.CmdInput import CmdInput
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import QApplication, QPlainTextEdit, QVBoxLayout
+
+from almviz import api
+from almviz.core.player import Action
+from almviz.ui.panels.panel import Panel
+from almviz.ui.session import Session
+
+_GREETING = """run and frame are those in view; np is numpy.
+  frame.positions[24]
+  frame.rows(vertex=24)["force"]
+  run.set(rho_floor=0); run.step(60)"""
+_POLL = 0.01  # s
+_MOST_LINES, _MOST_LETTERS = 2000, 50_000
+
+
+class ConsolePanel(Panel):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._names: dict[str, Any] = {"np": np, "run": api.Run(self._perform)}
+        self._pending = ""  # the lines so far of a statement that is not complete
+        self.output = QPlainTextEdit(readOnly=True, maximumBlockCount=_MOST_LINES)
+        self.output.setPlainText(_GREETING)
+        self.field = CmdInput(self)
+        self.field.sigExecuteCmd.connect(self._execute)
+        font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+        font.setPointSizeF(self.font().pointSizeF())
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(4, 4, 4, 4)
+        for widget in (self.output, self.field):
+            widget.setFont(font)
+            layout.addWidget(widget)
+
+    def refresh(self) -> None:
+        """`frame` is looked up when a line runs, so there is nothing to keep in step."""
+
+    def _perform(self, action: Action[Any]) -> Any:
+        """In the solver's thread. The window stays alive meanwhile, and Space cuts it short."""
+        future = self.session.player.ask(action)
+        while not wait([future], _POLL).done:
+            QApplication.processEvents()
+        return future.result()
+
+    def _execute(self, line: str) -> None:
+        status, source, printed = self.session.player.status, self._pending + line, io.StringIO()
+        self._names["frame"] = api.Frame(status.scene, status.frame)
+        self.output.appendPlainText(f"{'...' if self._pending else '>>>'} {line}")
+        self.field.setEnabled(False)
+        keyboard, sys.stdin = sys.stdin, io.StringIO()  # input() must not wait on a terminal
+        try:
+            with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
+                self._pending = source + "\n" if self._run(source) else ""
+        finally:
+            sys.stdin = keyboard
+        self.field.setEnabled(True)
+        self.field.setFocus()
+        self.field.setMultiline(bool(self._pending))
+        if text := printed.getvalue().rstrip():
+            self.output.appendPlainText(text[-_MOST_LETTERS:])
+        self.output.ensureCursorVisible()
+
+    def _run(self, source: str) -> bool:
+        """Says whether the statement goes on in the next line."""
+        try:
+            compiled = code.compile_command(source, "<console>")
+            if compiled is None:
+                return True
+            exec(compiled, self._names)
+        except SystemExit:
+            print("Ctrl+Q quits.")
+        except Exception as error:
+            print("".join(traceback.format_exception_only(error)))
+        return False

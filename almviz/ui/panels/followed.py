@@ -1,0 +1,73 @@
+"""The followed row against time."""
+
+from typing import NamedTuple
+
+from almviz.core.units import counted
+from almviz.ui.panels.plot import Curve
+from almviz.ui.panels.time_plot import TimePlot
+from almviz.ui.session import Session
+from almviz.ui.widgets import label
+from solver.codes import Regime
+
+
+class _Quantity(NamedTuple):
+    axis: str
+    factor: float
+    curves: dict[str, Curve]  # by the trace's field
+
+
+def _pair(name: str) -> dict[str, Curve]:
+    return {
+        f"{name}_direction": Curve("d", "direction", width=3),
+        f"{name}_normal": Curve("n", "normal", dashed=True, width=1.5),
+    }
+
+
+_QUANTITIES = {
+    "force and λ": _Quantity(
+        "As applied (N)",
+        1.0,
+        {
+            "force": Curve("force", "row_force"),
+            "multiplier": Curve("λ going in", "net_force", width=1.2),
+            "carried": Curve("carried", "plane", dashed=True, width=1.2),
+        },
+    ),
+    "gaps": _Quantity("Gap as applied (mm)", 1e3, _pair("gap")),
+    "tilts": _Quantity("Tilt as applied (°)", 1.0, _pair("tilt")),
+    "regime": _Quantity("Regime", 1.0, {"regime": Curve("", "accent")}),
+}
+_REGIME_TICKS = [[(regime.value, regime.name.lower()) for regime in Regime]]
+
+
+class FollowedPlot(TimePlot):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.pair = label(style="strong")
+        self.pair.setMinimumWidth(1)
+        self.controls.insertWidget(0, self.pair, 1)
+        self.quantity = self.add_choices(_QUANTITIES, "A curve breaks where the pair is no row.")
+        self.column.insertWidget(1, self.key)
+        self.key.setContentsMargins(8, 1, 0, 0)
+
+    def refresh(self) -> None:
+        status, chosen = self.session.status, _QUANTITIES[self.quantity.currentText()]
+        trace, is_regime = status.trace, "regime" in chosen.curves
+        self.axis_labels["left"] = chosen.axis
+        axis = self.plot.getAxis("left")
+        axis.setTicks(_REGIME_TICKS if is_regime else None)
+        axis.setWidth(78 if is_regime else 52)
+        if trace is None:
+            self.pair.clear()
+            self.show_lines({}, empty="Choose a row in the Rows table,\nand press Follow.")
+            return
+        self.pair.setText(trace.name)
+        times = status.series["time"]
+        lines = {c: (times, chosen.factor * trace.values[f]) for f, c in chosen.curves.items()}
+        waiting = "Pause to fill in" if status.playing else "Stepping again through"
+        self.show_lines(
+            lines,
+            least=float(max(Regime)) if is_regime else 0.0,
+            from_zero="gap_normal" not in chosen.curves,
+            empty=f"{waiting} {counted(trace.missing, 'frame')}…" if trace.missing else "",
+        )

@@ -1,0 +1,80 @@
+"""Measures against time: drift, tilt, and any other."""
+
+import numpy as np
+
+from almviz.core.measures import MEASURES, tilt_key
+from almviz.core.units import prefixed
+from almviz.ui.panels.plot import Curve
+from almviz.ui.panels.time_plot import TimePlot
+from almviz.ui.session import Session
+from almviz.ui.widgets import label, tooltip
+from almviz.view.options import Scope
+
+_BY_LABEL = {measure.label: key for key, measure in MEASURES.items() if key != "time"}
+
+
+class _SingleMeasure(TimePlot):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.reading = label(style="strong")
+        self.controls.addWidget(self.reading)
+
+    def show_measure(self, key: str, factor: float, name: str, *, least: float = 0.0) -> float:
+        """Returns its value in the frame in view, in multiples of `factor` like the plot."""
+        status, curve = self.session.status, Curve(name, "accent")
+        values = status.series[key] / factor
+        lines = self.other_branches(curve, lambda series: series[key] / factor)
+        self.show_lines(
+            lines | {curve: (status.series["time"], values)}, least=least, from_zero=bool(least)
+        )
+        return float(values[status.frame.index])
+
+
+class DriftPlot(_SingleMeasure):
+    def refresh(self) -> None:
+        self.axis_labels["left"] = "Drift (cm)"
+        self.setToolTip(tooltip(MEASURES["drift"].help, "Click the plot to go to a time."))
+        self.reading.setText(f"{self.show_measure('drift', 0.01, 'drift', least=1.0):.2f} cm")
+
+
+class MeasurePlot(_SingleMeasure):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.choice = self.add_choices(_BY_LABEL, "Which measure to plot.")
+        self.choice.setMinimumWidth(130)
+        self.choice.setMaxVisibleItems(25)
+        self.choice.setCurrentText(MEASURES["velocity_x"].label)
+        self.controls.insertWidget(0, self.choice)
+        self.key.hide()
+        self.controls.insertStretch(1)
+
+    def refresh(self) -> None:
+        key = _BY_LABEL[self.choice.currentText()]
+        measure, factor, unit = MEASURES[key], 1.0, MEASURES[key].unit
+        if unit not in ("", "°"):
+            largest = np.abs(np.nan_to_num(self.session.status.series[key])).max()
+            factor, unit = prefixed(float(largest), unit)
+        self.axis_labels["left"] = f"{key} ({unit or 'count'})"
+        self.choice.setToolTip(tooltip(measure.help, f"In a breakpoint it is called {key}."))
+        value = self.show_measure(key, factor, "", least=0.0 if unit else 1.0)
+        self.reading.setText("–" if np.isnan(value) else f"{value:.4g} {unit}")
+
+
+class TiltPlot(TimePlot):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, "Tilt as applied (°)")
+        self.scope = self.add_row_scope()
+
+    def refresh(self) -> None:
+        series, loaded = self.session.status.series, self.scope.currentText() == Scope.LOADED
+        curves = {
+            ("max", "d"): Curve("d", "direction", width=3),
+            ("max", "n"): Curve("n: largest, and mean", "normal", dashed=True),
+            ("mean", "d"): Curve("", "direction", width=1.5),
+            ("mean", "n"): Curve("", "normal", dashed=True, width=1),
+        }
+        largest = tilt_key("max", "d", loaded=loaded)
+        lines = self.other_branches(curves["max", "d"], lambda other: other[largest])
+        for key, curve in curves.items():
+            lines[curve] = (series["time"], series[tilt_key(*key, loaded=loaded)])
+        self.show_lines(lines, least=1.0)

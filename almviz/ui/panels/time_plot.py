@@ -1,0 +1,118 @@
+"""The base of every plot against time: a cursor, the switch changes, and a click to go there."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+
+from almviz.core.series import Series
+from almviz.core.status import time_span
+from almviz.core.units import round_up
+from almviz.ui.panels.plot import Curve, PlotPanel
+from almviz.ui.session import Session
+from solver.arrays import Floats
+
+_MOST_POINTS = 600
+_MOST_FAINT = 8
+# Of the plot's height. Only this many of the latest changes get a label, so that none collide.
+_LABEL_LEVELS = (0.92, 0.77, 0.62)
+
+Line = tuple[Floats, Floats]  # times and values
+
+
+def thinned(times: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Keep each stretch's least and greatest value, so that no spike is lost."""
+    stretch = len(values) // (_MOST_POINTS // 2)
+    if stretch < 3:
+        return times, values
+    whole = len(values) // stretch * stretch
+    blocks = np.nan_to_num(values[:whole]).reshape(-1, stretch)
+    starts = np.arange(0, whole, stretch)
+    extremes = [[0], starts + blocks.argmin(axis=1), starts + blocks.argmax(axis=1)]
+    kept = np.unique(np.concatenate([*extremes, np.arange(whole - 1, len(values))]))
+    return times[kept], values[kept]
+
+
+def covering(values: list[Floats], least: float, *, from_zero: bool) -> tuple[float, float]:
+    """A range for an axis. It moves in jumps, as redrawing the axis costs more than the curves."""
+    known = np.concatenate([*values, [0.0] if from_zero else []])
+    known = known[np.isfinite(known)]
+    low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
+    span = max(high - low, least, 1e-6 * abs(high)) or 1.0
+    step = round_up(span) / 5
+    return step * np.floor(low / step), step * np.ceil((low + span) / step)
+
+
+class TimePlot(PlotPanel):
+    def __init__(self, session: Session, y_label: str = "") -> None:
+        super().__init__(session, x_label="Time (s)", y_label=y_label)
+        self.markers: list[Any] = []
+        self._marked: tuple[object, ...] = ()
+        self.cursor_line = pg.InfiniteLine(0.0)
+        self.plot.addItem(self.cursor_line)
+        self.graph.scene().sigMouseClicked.connect(self._go_there)
+
+    def other_branches(self, curve: Curve, read: Callable[[Series], Floats]) -> dict[Curve, Line]:
+        """Faint curves, with one entry in the key."""
+        status = self.session.status
+        others = [b.series for b in status.branches if b.number != status.branch][-_MOST_FAINT:]
+        return {
+            Curve("other branches" * (k == 0), "ghost", curve.dashed, 1.2, 0.7, hash((curve, k))): (
+                series["time"],
+                read(series),
+            )
+            for k, series in enumerate(others)
+        }
+
+    def show_lines(
+        self,
+        lines: dict[Curve, Line],
+        *,
+        least: float = 0.0,
+        from_zero: bool = True,
+        empty: str = "",
+    ) -> None:
+        """`least` is the smallest range that the vertical axis may have."""
+        status, drawn = self.session.status, []
+        for item, line in zip(self.use_curves(list(lines)), lines.values(), strict=True):
+            times, values = thinned(*line)
+            item.setData(times, values, connect="finite")
+            drawn.append(values)
+        end, heights = time_span(status), covering(drawn, least, from_zero=from_zero)
+        self.plot.setRange(xRange=(0, end), yRange=heights, padding=0.03)
+        self.cursor_line.setValue(status.frame.time)
+        is_new = all(len(values) == 1 for values in drawn)
+        self.say_when_empty(empty or ("Press Space to play." if is_new else ""))
+        self._mark_events(end)
+
+    def _go_there(self, click: Any) -> None:
+        if click.button() == Qt.MouseButton.LeftButton:
+            time = self.plot.vb.mapSceneToView(click.scenePos()).x()
+            self.session.player.seek(self.session.status.series.frame_at(time))
+
+    def _mark_events(self, end: float) -> None:
+        events, palette = self.session.status.events, self.session.palette
+        if (events, palette, end) == self._marked:
+            return
+        self._marked = (events, palette, end)
+        self.cursor_line.setPen(pg.mkPen(palette.text))
+        for marker in self.markers:
+            self.plot.removeItem(marker)
+        self.markers = []
+        for number, event in enumerate(events):
+            anchor = (0, 0.5) if event.time < 0.55 * end else (1, 0.5)
+            marker = pg.InfiniteLine(
+                event.time,
+                pen=pg.mkPen(palette.warning, style=Qt.PenStyle.DashLine),
+                label=event.label if number >= len(events) - len(_LABEL_LEVELS) else None,
+                labelOpts={
+                    "position": _LABEL_LEVELS[number % len(_LABEL_LEVELS)],
+                    "color": palette.warning,
+                    "anchors": [anchor, anchor],
+                },
+            )
+            marker.setToolTip(event.story)
+            self.plot.addItem(marker)
+            self.markers.append(marker)
