@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from almviz.core.errors import AlmvizError, InputError, MachineError, RunError
 
 if TYPE_CHECKING:
-    from almviz.api import Frame, Run, load
+    from almviz.api import Frame, Run, load, register_rule, scan
 
 __version__ = "0.1.0"
 
@@ -18,6 +18,8 @@ __all__ = [
     "RunError",
     "__version__",
     "load",
+    "register_rule",
+    "scan",
 ]
 
 

@@ -1,12 +1,16 @@
 """The Python API: a thin, lasting front for the core, which is free to change behind it."""
 
+import contextlib
 import os
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from tqdm import tqdm
 
 from almviz.core import frame as core_frame
 from almviz.core import run as core_run
@@ -18,8 +22,12 @@ from almviz.core.recording.writer import DEFAULT_ROWS_BUDGET, save_run
 from almviz.core.row_arrays import row_arrays
 from almviz.core.scene import Scene
 from almviz.core.stepping import Checkpoint
+from almviz.core.study.plan import Study
+from almviz.core.study.scan import Scan
 from almviz.core.units import MEGABYTE
-from solver.domains import NON_NEGATIVE, Number
+from solver import support
+from solver.domains import NON_NEGATIVE, POSITIVE, Number
+from solver.support import Rule
 
 _COUNT = Number(low=0, whole=True)
 
@@ -34,6 +42,10 @@ def _checked(name: str, domain: Number, value: object) -> Any:
         raise InputError(f"{name} {error}") from None
 
 
+def _plain(value: object) -> object:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
 class Frame:
     """One frame, in SI units. It never changes. Get one from a Run."""
 
@@ -41,7 +53,7 @@ class Frame:
         self._scene, self._frame = scene, frame
 
     def __repr__(self) -> str:
-        inside = f", after {self._frame.inside.label}" if self._frame.inside else ""
+        inside = f", {self._frame.inside.label}" if self._frame.inside else ""
         return f"<Frame {self.index} at {self.time:.3f} s{inside}>"
 
     @property
@@ -61,6 +73,11 @@ class Frame:
     def velocities(self) -> NDArray[np.float64] | None:
         """(V, 3), if the frame knows them."""
         return self._frame.velocities
+
+    @property
+    def contact_forces(self) -> NDArray[np.float64] | None:
+        """(V, 3) N: the net force of its rows on each vertex, as applied, if the frame knows it."""
+        return self._frame.balance.contact if self._frame.balance else None
 
     def rows(self, vertex: int | None = None) -> dict[str, Any]:
         """All rows or one vertex's, as arrays with the names of `almviz rows --json`."""
@@ -166,9 +183,48 @@ def load(
 ) -> Run:
     """Open a bundled scene, a scene file or a recording. `overrides` has the keys of `--set`."""
     budget = int(MEGABYTE * _checked("history_mb", NON_NEGATIVE, history_mb))
-    plain = [
-        (key, value.tolist() if isinstance(value, np.ndarray | np.generic) else value)
-        for key, value in (overrides or {}).items()
-    ]
+    plain = [(key, _plain(value)) for key, value in (overrides or {}).items()]
     run = core_run.Run(open_source(os.fspath(source), plain), budget=budget)
     return Run(lambda action: action(run, None))
+
+
+def register_rule(name: str, rule: Rule) -> None:
+    """Add a value for `rho_rule`.
+
+    `rule(mass, block, dt)` gets the masses (V,) in kg, the material blocks (V, 3, 3) in N/m at the
+    step's start, and the time step in s. It returns each vertex's support S (V,) in N/m.
+    """
+    try:
+        support.register(name, rule)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def scan(
+    source: str | os.PathLike[str],
+    vary: Mapping[str, Iterable[object]],
+    overrides: Mapping[str, object] | None = None,
+    *,
+    seconds: float | None = None,
+    inspect_at: float = 1.0,
+    executor: Executor | None = None,
+) -> list[dict[str, Any]]:
+    """Run every combination, and return the records of `almviz scan --json`.
+
+    With no executor it uses a process for each core. Ctrl+C returns what has finished.
+    """
+    study = Study(
+        sources=(os.fspath(source),),
+        vary={key: tuple(map(_plain, values)) for key, values in vary.items()},
+        overrides=tuple((key, _plain(value)) for key, value in (overrides or {}).items()),
+        seconds=None if seconds is None else _checked("seconds", POSITIVE, seconds),
+        inspect_at=_checked("inspect_at", NON_NEGATIVE, inspect_at),
+    )
+    grid = Scan(study)
+    try:
+        with contextlib.closing(grid.run(executor)) as runs:
+            for _ in tqdm(runs, total=len(grid.cases), disable=None, leave=False):
+                pass
+    except KeyboardInterrupt:
+        warnings.warn("The scan was interrupted, and is not complete.", stacklevel=2)
+    return [outcome.as_dict() for outcome in grid.finished]

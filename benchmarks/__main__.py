@@ -3,9 +3,14 @@
 import sys
 
 from almviz.cli.output import print_table
-from benchmarks import history, live
+from benchmarks import compare, history, live
 
-BENCHMARKS = {"step": live.step_cost, "playback": live.playback, "history": history.scrubbing}
+BENCHMARKS = {
+    "step": live.step_cost,
+    "playback": live.playback,
+    "history": history.scrubbing,
+    "compare": compare.four_runs,
+}
 
 unknown = set(sys.argv[1:]) - set(BENCHMARKS)
 if unknown:

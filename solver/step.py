@@ -29,7 +29,7 @@ from solver.model import Model
 from solver.phases import ALL_COLOURS, Action, schedule_of
 from solver.poses import Poses, initial_guess, new_poses
 from solver.state import State
-from solver.support import RULES, inertia
+from solver.support import RULES, inertia, support_of
 from solver.sweep import System, sweep_colours
 from solver.switches import Contact, Settings
 from solver.vectors import load, store
@@ -133,12 +133,12 @@ class Step:
 
     def _compliance(self) -> Compliance:
         model, dt = self.model, self.settings.dt
-        rule = RULES[self.settings.rho_rule]
-        normal = tangent = model.free * dt**2 / model.mass
-        if rule is not inertia:
-            blocks = evaluate_material(model.material, self.poses.start)[1]
-            normal = model.free / rule(model.mass, blocks, dt)
-        return Compliance(normal, tangent)
+        tangent = model.free * dt**2 / model.mass
+        if RULES.get(self.settings.rho_rule) is inertia:  # the same, without evaluating the blocks
+            return Compliance(tangent, tangent)
+        blocks = evaluate_material(model.material, self.poses.start)[1]
+        support = support_of(self.settings.rho_rule, model.mass, blocks, dt, model.free)
+        return Compliance(1.0 / support, tangent)
 
 
 @inline

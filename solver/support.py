@@ -1,10 +1,12 @@
 """The ρ rules: each gives every vertex its support S (N/m), from which rows take their metric."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
 
-from solver.arrays import Floats
+from solver.arrays import Flags, Floats
+from solver.errors import StepError
 
 # (mass (V,) kg, material block at the step's start (V, 3, 3) N/m, dt s) -> S (V,) N/m
 Rule = Callable[[Floats, Floats, float], Floats]
@@ -20,4 +22,40 @@ def hessian(mass: Floats, block: Floats, dt: float) -> Floats:
     return inertia(mass, block, dt) + np.abs(block).sum(axis=2).max(axis=1)
 
 
-RULES: dict[str, Rule] = {"inertia": inertia, "hessian": hessian}
+RULES: dict[str, Rule] = {}
+_BUILT_IN = (inertia, hessian)
+
+
+def register(name: str, rule: Rule) -> None:
+    """A name that is there already gets the new rule, unless it is a built-in one's."""
+    if not (isinstance(name, str) and re.fullmatch("[a-z][a-z0-9_]{0,39}", name)):
+        raise ValueError(f"a rule's name must be like my_rule, in lower case, not {name!r}.")
+    if name in ("true", "false", "inf", "infinity", "nan") or RULES.get(name) in _BUILT_IN:
+        raise ValueError(f"the name '{name}' is taken. Choose another.")
+    if not callable(rule):
+        raise ValueError(f"the rule '{name}' must be a function of mass, block and dt.")
+    RULES[name] = rule
+
+
+def support_of(name: str, mass: Floats, blocks: Floats, dt: float, free: Flags) -> Floats:
+    """S for every vertex; infinite for one that is not free. A rule that errs is a StepError."""
+    if name not in RULES:
+        raise StepError(f"the ρ rule '{name}' is not loaded. Load its file with --plugin")
+    try:
+        support = np.asarray(RULES[name](mass.copy(), blocks, dt), np.float64)
+    except Exception as error:
+        raise StepError(f"the ρ rule '{name}' raised {error!r}") from error
+    if support.shape != mass.shape:
+        raise StepError(f"the ρ rule '{name}' gave the shape {support.shape}, not {mass.shape}")
+    support = np.where(free, support, np.inf)
+    if not (support > 0.0).all():
+        vertex = int((support > 0.0).argmin())
+        cause = "not positive" if support[vertex] <= 0.0 else "not finite"
+        raise StepError(
+            f"the ρ rule '{name}' gave vertex {vertex} a support that is {cause}", vertex
+        )
+    return support
+
+
+for _rule in _BUILT_IN:
+    register(_rule.__name__, _rule)

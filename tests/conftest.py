@@ -3,6 +3,9 @@ import threading
 import pytest
 from hypothesis import settings
 
+from almviz.core.plugins import LOADED
+from solver.support import RULES
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=200
 )
@@ -11,7 +14,11 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path, monkeypatch):
-    """Keep away from the user's settings, and catch a solver thread that outlives its test."""
+    """Keep away from the user's settings, forget plugins, and catch a thread that lives on."""
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    rules = dict(RULES)
     yield
+    RULES.clear()
+    RULES.update(rules)
+    LOADED.clear()
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("almviz")]

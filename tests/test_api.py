@@ -18,6 +18,8 @@ def test_the_public_names():
         "RunError",
         "__version__",
         "load",
+        "register_rule",
+        "scan",
     }
     assert all(hasattr(almviz, name) for name in almviz.__all__)
 
@@ -37,6 +39,7 @@ def test_arrays_are_the_solvers():
     run = almviz.load("resting-patch", {"gravity": np.array([0, 0, -9.81]), "seed": np.int64(0)})
     frame, expected = run.step(np.int64(20)), played("resting-patch", 20)[0].frame
     rows = frame.rows(vertex=24)
+    assert np.array_equal(frame.contact_forces, expected.balance.contact)
     own = rows["applied"]["weights"][rows["vertices"] == 24]
     assert own @ rows["force"] == pytest.approx(expected.balance.contact[24])
     assert np.array_equal(frame.positions, expected.positions)

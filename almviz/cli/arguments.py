@@ -65,6 +65,17 @@ def add_source(parser: Parser, default: str | None = None) -> None:
         default=default,
         help="a bundled scene's name, a scene file, or a recording",
     )
+    add_overrides(parser)
+
+
+def add_overrides(parser: Parser) -> None:
+    parser.add_argument(
+        "--plugin",
+        metavar="FILE.py",
+        action="append",
+        default=[],
+        help="run this file first, so that it can register ρ rules; may repeat",
+    )
     parser.add_argument(
         "--set",
         metavar="KEY=VALUE",

@@ -6,10 +6,12 @@ import numpy as np
 
 from almviz.cli.arguments import Parser, add_json, add_source, source_from
 from almviz.cli.output import Exit, print_json, print_table, warn
+from almviz.core.errors import RunError
 from almviz.core.opening import scene_of
 from almviz.core.scene import Scene
 from almviz.core.units import counted
-from solver.support import RULES, inertia
+from solver.errors import StepError
+from solver.support import RULES, inertia, support_of
 
 
 def configure(parser: Parser) -> None:
@@ -23,13 +25,16 @@ def _stiffness_ratio(scene: Scene) -> float | None:
     cloth, settings = scene.cloth, scene.settings
     if not cloth.free.any():
         return None
-    rule, blocks = RULES[settings.rho_rule], np.empty((0, 3, 3))
-    if rule is not inertia:  # which spares the usual check from loading the kernels
+    blocks = np.empty((0, 3, 3))
+    if RULES.get(settings.rho_rule) is not inertia:  # the usual check loads no kernels
         from solver.material.elastic import evaluate_material
         from solver.model import build_model
 
         blocks = evaluate_material(build_model(cloth).material, scene.start.copy())[1]
-    support = rule(cloth.mass, blocks, settings.dt)[cloth.free].min()
+    try:
+        support = support_of(settings.rho_rule, cloth.mass, blocks, settings.dt, cloth.free).min()
+    except StepError as error:
+        raise RunError(f"{scene.source}: {error}.") from None
     return float(settings.contact_stiffness / (settings.rho_scale * support))
 
 

@@ -76,9 +76,13 @@ def require_window(source: str) -> None:
     )
 
 
-def require_pictures() -> None:
-    if _probe(_PICTURE_PROBE).returncode != 0:
+def can_draw_pictures() -> bool:
+    return _probe(_PICTURE_PROBE).returncode == 0
+
+
+def require_pictures(option: str) -> None:
+    if not can_draw_pictures():
         raise MachineError(
-            "--screenshot needs OpenGL, and none was found. Install a GL driver (on Debian: "
+            f"{option} needs OpenGL, and none was found. Install a GL driver (on Debian: "
             "libegl1 libgl1 libgl1-mesa-dri), or leave it out: the run itself needs none."
         )

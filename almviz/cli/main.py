@@ -1,6 +1,7 @@
 """`almviz`: finds the command, runs it, and turns errors into a message and an exit code."""
 
 import argparse
+import contextlib
 import difflib
 import io
 import os
@@ -9,13 +10,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from almviz import __version__
-from almviz.cli import check, rows, run, scenes, window
+from almviz.cli import check, compare, explain, rows, run, scan, scenes, window
 from almviz.cli.arguments import Parser
 from almviz.cli.output import Exit, warn
 from almviz.core.errors import AlmvizError, InputError
+from almviz.core.plugins import load_plugin
 from almviz.core.scene_file import bundled_scenes
 
-COMMANDS = {"scenes": scenes, "check": check, "run": run, "rows": rows}
+COMMANDS = {
+    "scenes": scenes,
+    "check": check,
+    "run": run,
+    "rows": rows,
+    "compare": compare,
+    "scan": scan,
+    "explain": explain,
+}
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
@@ -30,7 +40,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
             first in bundled_scenes() or "." in first or Path(arguments[0]).exists()
         ):
             raise InputError(f"no command '{arguments[0]}'. Did you mean '{nearest[0]}'?")
-        listing = [f"  {name:8}{module.__doc__}" for name, module in COMMANDS.items()]
+        listing = [f"  {name:9}{module.__doc__}" for name, module in COMMANDS.items()]
         epilog = "\n".join(["commands (almviz COMMAND --help says more):", *listing])
         parser = Parser(prog="almviz", description=window.__doc__, epilog=epilog)
         parser.add_argument("--version", action="version", version=f"almviz {__version__}")
@@ -44,6 +54,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # λ and ρ on a narrow encoding
     try:
         options = _parse(list(sys.argv[1:] if arguments is None else arguments))
+        for path in getattr(options, "plugin", ()):
+            with contextlib.redirect_stdout(sys.stderr):  # standard output is for results
+                load_plugin(path)
         code: int = options.execute(options)
         sys.stdout.flush()
     except AlmvizError as error:

@@ -1,11 +1,16 @@
 """Printing. Results go to standard output, and all else to standard error."""
 
+import argparse
 import json
 import math
 import sys
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
+from pathlib import Path
 from typing import Any
+
+from almviz.core.errors import InputError
+from almviz.core.files import check_writable
 
 
 class Exit(IntEnum):
@@ -49,3 +54,18 @@ def print_table(rows: Iterable[Sequence[str]], right: Sequence[bool] = ()) -> No
             for column, (cell, width) in enumerate(zip(line, widths, strict=True))
         )
         print("  ".join(cells).rstrip())
+
+
+def check_outputs(options: argparse.Namespace, sources: Iterable[str], **suffixes: str) -> None:
+    """Refuse a hopeless file before the work. Each keyword is an option, with its suffixes."""
+    taken = {Path(source).resolve(): "the source" for source in sources if Path(source).is_file()}
+    for name, allowed in suffixes.items():
+        if path := getattr(options, name):
+            if allowed and path.suffix.casefold() not in allowed.split():
+                wanted = " or ".join(allowed.split())
+                raise InputError(f"{path}: the file of --{name} must end in {wanted}.")
+            check_writable(path)
+            if path.resolve() in taken:
+                other = taken[path.resolve()]
+                raise InputError(f"{path}: --{name} would overwrite {other}. Choose another name.")
+            taken[path.resolve()] = f"the file of --{name}"

@@ -1,6 +1,7 @@
 """Running without a window, with word of it on standard error."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 from tqdm import tqdm
@@ -31,14 +32,19 @@ def plan_of(opened: Opened, changes: Sequence[tuple[int, str, object]]) -> Plan:
     return plan
 
 
+def telling_of_compilation() -> AbstractContextManager[None]:
+    from almviz.core.kernels import COMPILING, on_first_compile
+
+    return on_first_compile(lambda: warn(COMPILING, "note"))
+
+
 def start_run(opened: Opened, *, history: int = 0) -> "Run":
     """`history` is in bytes. A run that only goes forward needs none."""
-    from almviz.core.kernels import COMPILING, on_first_compile
     from almviz.core.run import Run
 
     for warning in scene_of(opened).warnings:
         warn(warning)
-    with on_first_compile(lambda: warn(COMPILING, "note")):
+    with telling_of_compilation():
         return Run(opened, budget=history)
 
 

@@ -3,6 +3,7 @@
 import argparse
 import statistics
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,17 +19,22 @@ from almviz.cli.arguments import (
     source_from,
 )
 from almviz.cli.machine import require_pictures
-from almviz.cli.output import Exit, print_json, print_table, warn
+from almviz.cli.output import Exit, check_outputs, print_json, print_table, warn
 from almviz.cli.progress import plan_of, play, start_run
 from almviz.core.errors import InputError, RunError
 from almviz.core.exports import write_csv, write_npz
-from almviz.core.files import check_writable
+from almviz.core.opening import RECORDING_SUFFIX
 from almviz.core.problems import run_notices
 from almviz.core.series import Series, Verdict, verdict_of
 from almviz.core.source import Source
 from almviz.core.units import quantity
 from almviz.view.sizes import DEFAULT_SIZE
 from solver.domains import NON_NEGATIVE
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from almviz.core.run import Run
 
 
 def configure(parser: Parser) -> None:
@@ -45,36 +51,20 @@ def configure(parser: Parser) -> None:
     parser.add_argument("--npz", metavar="F", type=Path, help="write every frame's positions")
     parser.add_argument("--csv", metavar="F", type=Path, help="write every frame's measures")
     parser.add_argument("--screenshot", metavar="F.png", type=Path, help="draw the last frame")
+    parser.add_argument("--gif", metavar="F.gif", type=Path, help="draw the run, animated")
     parser.add_argument(
-        "--size", metavar="WxH", type=picture_size, help="of the screenshot; default: 1920x1080"
+        "--size", metavar="WxH", type=picture_size, help="of the screenshot and the GIF"
     )
 
 
 def _check_outputs(options: argparse.Namespace) -> None:
-    if options.size and not options.screenshot:
+    if options.size and not (options.screenshot or options.gif):
         raise InputError("--size is the size of a picture. Add --screenshot F.png.")
-    if options.screenshot and options.screenshot.suffix.casefold() != ".png":
-        raise InputError(f"{options.screenshot}: a screenshot is a PNG. End its name in .png.")
-    taken = {Path(options.source).resolve(): "the source"} if Path(options.source).is_file() else {}
-    for name in ("npz", "csv", "screenshot"):
-        if path := getattr(options, name):
-            check_writable(path)
-            if path.resolve() in taken:
-                raise InputError(
-                    f"{path}: --{name} would overwrite {taken[path.resolve()]}. Choose another."
-                )
-            taken[path.resolve()] = f"the file of --{name}"
-    if options.record:
-        from almviz.core.recording.writer import check_destination
-
-        check_destination(options.record)  # it may be the source: that adds frames to it
-        if any(
-            path and path.resolve() == options.record.resolve()
-            for path in (options.npz, options.csv)
-        ):
-            raise InputError(f"{options.record}: it is named for two outputs. Choose another.")
-    if options.screenshot:
-        require_pictures()
+    suffixes = {"npz": "", "csv": "", "screenshot": ".png", "gif": ".gif"}
+    check_outputs(options, [options.source], **suffixes)
+    check_outputs(options, [], **suffixes, record=RECORDING_SUFFIX)  # it may be the source
+    if options.screenshot or options.gif:
+        require_pictures("--screenshot" if options.screenshot else "--gif")
 
 
 def execute(options: argparse.Namespace) -> int:
@@ -84,7 +74,7 @@ def execute(options: argparse.Namespace) -> int:
     from almviz.cli.recorder import recording_to
     from almviz.core.history import DEFAULT_BUDGET
 
-    run = start_run(opened, history=DEFAULT_BUDGET if options.record else 0)
+    run = start_run(opened, history=DEFAULT_BUDGET if options.record or options.gif else 0)
     seconds = run.series["time"][-1] if run.recording else run.scene.seconds
     frames = play(
         run,
@@ -116,13 +106,30 @@ def execute(options: argparse.Namespace) -> int:
         write_npz(options.npz, run.scene, np.array(positions), series["time"])
     if options.csv:
         write_csv(options.csv, series)
-    if options.screenshot:
-        from almviz.view.options import ViewOptions
-        from almviz.view.picture import headless_picture, save_png
-
-        picture = headless_picture(run, ViewOptions(), options.size or DEFAULT_SIZE)
-        save_png(picture, options.screenshot)
+    if options.screenshot or options.gif:
+        _draw(run, options)
     return code
+
+
+def _draw(run: "Run", options: argparse.Namespace) -> None:
+    from almviz.view.animation import GIF_SIZE, gif_times, save_gif
+    from almviz.view.options import ViewOptions
+    from almviz.view.picture import headless_stage, save_png, take_picture
+    from almviz.view.subject import Subject
+
+    with headless_stage() as stage:
+
+        def picture(time: float) -> "Image":
+            run.seek(run.series.frame_at(time))
+            stage.show(Subject(run.scene, run.frame, ViewOptions()))
+            return take_picture(stage, run, options.size or GIF_SIZE)
+
+        end, stage.framed = run.frame.time, np.concatenate([run.scene.start, run.frame.positions])
+        if options.screenshot:
+            stage.show(Subject(run.scene, run.frame, ViewOptions()))
+            save_png(take_picture(stage, run, options.size or DEFAULT_SIZE), options.screenshot)
+        if options.gif:
+            save_gif((picture(time) for time in gif_times(end)), options.gif)
 
 
 def _report(

@@ -57,7 +57,7 @@ class Condition:
 
 def parse_condition(text: str) -> Condition:
     """Comparisons joined by `and` and `or`; `and` binds more tightly."""
-    text = " ".join(text.casefold().split())
+    text = " ".join(str(text).casefold().split())
     alternatives = tuple(
         tuple(_parse_comparison(part) for part in alternative.split(" and "))
         for alternative in text.split(" or ")

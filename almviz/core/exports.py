@@ -2,6 +2,8 @@
 
 import csv
 import math
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,16 +20,32 @@ def write_npz(path: Path, scene: Scene, positions: Floats, times: Floats) -> Non
         np.savez(file, positions=positions, times=times, triangles=cloth.triangles, free=cloth.free)
 
 
-def _cell(value: float) -> float | str:
+def _cell(value: object) -> object:
+    if not isinstance(value, float):
+        return as_text_cell(value) if isinstance(value, str) else value
     if math.isnan(value):
         return ""
-    return int(value) if value.is_integer() and abs(value) < 1e15 else value
+    return int(value) if value.is_integer() and abs(value) < 1e15 else float(value)
 
 
 def write_csv(path: Path, series: Series) -> None:
-    """A line for each frame and a column for each measure; what is unknown is left empty."""
+    """A line for each frame and a column for each measure."""
+    lines = ([index, *values] for index, values in enumerate(series.table.tolist()))
+    write_table(path, [["frame", *series], *lines])
+
+
+def as_text_cell(text: str) -> str:
+    """A spreadsheet takes text that begins with one of =+-@ for a formula."""
+    is_number = re.fullmatch(r"[-+]?[0-9.]+(e[-+]?[0-9]+)?", text)
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@")) and not is_number else text
+
+
+def write_table(path: Path, lines: Iterable[Sequence[object]]) -> None:
+    """As CSV. Text stays text, and what is unknown is left empty."""
     with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(["frame", *series])
-        for index, values in enumerate(series.table.tolist()):
-            writer.writerow([index, *map(_cell, values)])
+        csv.writer(file).writerows([_cell(value) for value in line] for line in lines)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="replace")

@@ -6,7 +6,7 @@ import numpy as np
 
 from almviz.core.frame import Frame
 from almviz.core.scene import Scene
-from solver.arrays import Floats
+from solver.arrays import Floats, Ints
 from solver.switches import Contact, ForceDirection
 
 
@@ -72,3 +72,10 @@ def why_no_rows(frame: Frame) -> str:
     if frame.rows and frame.rows.forces is None:
         return "No force yet. Press Space to play."
     return "No such rows in this frame."
+
+
+def tilt_counts(tilts: Floats) -> tuple[Floats, list[Ints]]:
+    """Thirty bins over 30°, 60° or 90°, and the counts for each line of `tilts` (N, R)."""
+    largest = np.nan_to_num(tilts).max(initial=0.0)
+    edges = np.linspace(0.0, min(30.0 * max(np.ceil(largest / 30.0), 1.0), 90.0), 31)
+    return edges, [np.histogram(values[np.isfinite(values)], edges)[0] for values in tilts]

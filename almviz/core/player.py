@@ -34,6 +34,10 @@ _QUIET = 0.05  # s without a command before the details of a paused frame are fi
 _FILL_SLICE = 0.1  # s of following a row back, between two statuses
 
 
+def _outline(run: Run) -> object:
+    return [(view.name, view.series.frames, view.events) for view in run.branch_views]
+
+
 class Player:
     """Its public methods return at once and act in order. Read `status` from any thread."""
 
@@ -47,7 +51,8 @@ class Player:
         self._trace: Trace | None = None
         self._traced: Branch | None = None
         self._detailed: Frame | None = None  # the frame whose convergence is known
-        self._spent: set[Condition] = set()  # breakpoints that have fired and still hold
+        self._new_breakpoints: set[Condition] = set()  # they fire even if they held before
+        self._saved: object = None  # the run's outline when it was last the same as its file
         self._interrupts = 0  # raised to cancel the steps that were asked for before
         self._last_seek: threading.Event | None = None  # while no other command has followed it
         self._worker = Worker(self._next_task, lambda error: self._stop(error=error))
@@ -154,7 +159,11 @@ class Player:
         self._send(lambda: self._follow(key))
 
     def set_breakpoints(self, breakpoints: tuple[Condition, ...]) -> None:
-        self._send(lambda: self._update(breakpoints=breakpoints))
+        def apply() -> None:
+            self._new_breakpoints |= set(breakpoints) - set(self.status.breakpoints)
+            self._update(breakpoints=breakpoints)
+
+        self._send(apply)
 
     def set_budget(self, budget: int) -> None:
         def apply() -> None:
@@ -171,7 +180,10 @@ class Player:
                 raise RunError("There is no run to save yet.")
             self._stop(note=f"Saving {path}…")
             save_run(self._run, path, bookmark=bookmark, rows_budget=rows_budget)
-            self._publish(note=f"Saved {path} ({path.stat().st_size / 1e6:.3g} MB).")
+            self._saved = _outline(self._run)
+            self._publish(
+                file=str(path), note=f"Saved {path} ({path.stat().st_size / 1e6:.3g} MB)."
+            )
 
         self._last_seek = None
         self._worker.send(write)
@@ -192,7 +204,6 @@ class Player:
         if not self._run:
             return None
         checkpoint()
-        self._spent.clear()
         try:
             return action(self._run, checkpoint)
         finally:
@@ -223,9 +234,16 @@ class Player:
         except RunError:
             self._publish()
             raise
-        holding = [c for c in self.status.breakpoints if c.holds(run.series, frame.index)]
-        hit = [condition for condition in holding if condition not in self._spent]
-        self._spent = set(holding)
+        hit = [
+            condition
+            for condition in self.status.breakpoints
+            if condition.holds(run.series, frame.index)
+            and (
+                condition in self._new_breakpoints
+                or not condition.holds(run.series, frame.index - 1)
+            )
+        ]
+        self._new_breakpoints -= set(hit)
         if hit:
             self._publish(playing=False, note=hit[0].report(run.series, frame.index))
         elif before < end <= frame.time:
@@ -271,10 +289,12 @@ class Player:
         run = Run(opened, budget=self._budget, changes=self._early_changes)
         bookmark = run.recording.bookmark if run.recording else None
         breakpoints = tuple(map(parse_condition, bookmark.breakpoints)) if bookmark else ()
+        if not self._run:  # those from the command line
+            breakpoints = tuple(dict.fromkeys(self.status.breakpoints + breakpoints))
         self._run, self._opened = run, opened
-        self._spent.clear()
+        self._saved = _outline(run) if run.recording else None
         self._follow(bookmark.followed if bookmark else None)
-        self._update(breakpoints=tuple(dict.fromkeys(self.status.breakpoints + breakpoints)))
+        self._update(breakpoints=breakpoints, file=run.scene.source if run.recording else "")
         self._set_motion()
 
     def _stop(self, *, note: str = "", error: str = "") -> None:
@@ -316,6 +336,7 @@ class Player:
             problems=find_problems(run.series, run.branch.failure),
             convergence=self.status.convergence if is_same_step else None,
             trace=trace.view(run.series.frames) if trace else None,
+            is_unsaved=self._saved not in (None, _outline(run)),
             history_bytes=run.history.nbytes,
             **{"note": "", "error": "", **more},
         )

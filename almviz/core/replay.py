@@ -1,12 +1,13 @@
 """Any frame of any branch: from a recording if it is there, else by stepping again."""
 
+import contextlib
 import dataclasses
 from fractions import Fraction
 
 import numpy as np
 
 from almviz.core.branch import Branch
-from almviz.core.errors import RunError
+from almviz.core.errors import InputError, RunError
 from almviz.core.frame import Frame, Origin
 from almviz.core.history import History
 from almviz.core.stepping import Checkpoint, Stepper
@@ -56,10 +57,13 @@ class Replay:
 
     def frame(self, branch: Branch, index: int, checkpoint: Checkpoint) -> Frame:
         if index == 0:
-            first = self.first_frame(branch.initial)
-            return as_recomputed(first) if branch.archive else first
+            return (
+                self._stored_start(branch) if branch.archive else self.first_frame(branch.initial)
+            )
         archive, time = branch.archive_of(index), float(branch.series["time"][index])
-        stored = archive and archive.frame(index, time, branch.settings_after(index - 1))
+        stored = None
+        with contextlib.suppress(InputError):  # damaged rows can be recomputed, like missing ones
+            stored = archive and archive.frame(index, time, branch.settings_after(index - 1))
         return stored or self.stepped_again(branch, index, checkpoint)
 
     def stepped_again(self, branch: Branch, index: int, checkpoint: Checkpoint) -> Frame:
@@ -68,10 +72,10 @@ class Replay:
         before = self.state(branch, index - 1, checkpoint)
         try:
             state, frame = self._stepper.next_frame(settings, before, index, checkpoint)
-        except StepError:
+        except StepError as error:
             if not archive:
                 raise
-            outcome = "fails"
+            outcome = f"fails ({error})"
         else:
             self._keep(branch, index, state)
             if not archive:
@@ -79,15 +83,24 @@ class Replay:
             apart = float(np.abs(frame.positions - archive.positions(index)).max())
             if apart == 0.0:
                 return as_recomputed(frame)
-            outcome = f"gives other positions (by up to {quantity(apart, 'm')})"
+            outcome = (
+                f"gives other positions, by up to {quantity(apart, 'm')}, "
+                "as can happen with another version or processor"
+            )
         return Frame(
             index=index,
             time=float(branch.series["time"][index]),
             positions=archive.positions(index),
             settings=settings,
-            caveat=f"This is the stored frame. Stepping again {outcome}, as can happen with "
-            "another version or processor, so its rows are unknown.",
+            caveat=f"This is the stored frame, with no rows. Stepping again {outcome}.",
         )
+
+    def _stored_start(self, branch: Branch) -> Frame:
+        try:
+            return as_recomputed(self.first_frame(branch.initial))
+        except RunError as error:
+            start, caveat = self._stepper.scene.start.view(), f"This is the stored frame. {error}"
+            return Frame(index=0, time=0.0, positions=start, settings=branch.initial, caveat=caveat)
 
     def _at_hand(self, branch: Branch, index: int) -> State | None:
         if index == 0:

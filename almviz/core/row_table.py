@@ -1,6 +1,7 @@
 """Rows as a table. The window and `almviz rows` take their columns from here."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -50,7 +51,8 @@ class Column:
     def format(self, value: Any) -> str:
         if not self.digits:
             return str(value)
-        return UNKNOWN if math.isnan(value) else format(value + 0.0, self.digits)
+        text = format(value + 0.0, self.digits)
+        return UNKNOWN if math.isnan(value) else re.sub(r"e\+?(-?)0?", r"e\1", text)
 
 
 def name_side(scene: Scene, vertices: Sequence[int]) -> str:
@@ -142,6 +144,7 @@ COLUMNS: dict[str, Column] = {
         _force(lambda forces: forces.normal),
         ".4g",
     ),
+    "weight": Column("b", "", "This vertex's signed witness weight.", _own_weights, ".3f"),
     "carried": Column(
         "Carried",
         "N",
@@ -192,7 +195,6 @@ COLUMNS: dict[str, Column] = {
         "The vertex, edge or triangle that this vertex is part of.",
         lambda listing: _sides(listing, own=True),
     ),
-    "weight": Column("b", "", "This vertex's signed witness weight.", _own_weights, ".3f"),
     "damping": Column(
         "Damping", "N", "As applied, on top of f.", _force(lambda forces: forces.damping), ".4g"
     ),

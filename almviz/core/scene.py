@@ -9,6 +9,7 @@ from almviz.core.errors import InputError
 from solver.arrays import Floats, Ints
 from solver.cloth import Cloth
 from solver.switches import Settings
+from solver.topology import border_of, edges_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,7 @@ class Scene:
     start: Floats  # (V, 3) m: the rest shape plus jitter
     velocities: Floats  # (V, 3) m/s at the start
     warnings: tuple[str, ...]
+    seed: int | None = None  # of the jitter, if it has any and came from a scene file
 
     @property
     def vertex_count(self) -> int:
@@ -64,6 +66,24 @@ class Scene:
         """Of the free vertices, N."""
         cloth = self.cloth
         return float(cloth.mass[cloth.free].sum()) * float(-cloth.gravity @ self.axes[2])
+
+    @functools.cached_property
+    def free_border(self) -> Ints:
+        """(N, 2), of the bodies that can move."""
+        return self._of_bodies(border_of(self.cloth.triangles), fixed=False)
+
+    @functools.cached_property
+    def fixed_border(self) -> Ints:
+        return self._of_bodies(border_of(self.cloth.triangles), fixed=True)
+
+    @functools.cached_property
+    def free_edges(self) -> Ints:
+        return self._of_bodies(edges_of(self.cloth.triangles), fixed=False)
+
+    def _of_bodies(self, lines: Ints, *, fixed: bool) -> Ints:
+        return lines[
+            np.array([b.fixed == fixed for b in self.bodies])[self.cloth.body[lines[:, 0]]]
+        ]
 
     def lateral(self, vectors: Floats) -> Floats:
         """The length of each vector's part across gravity."""

@@ -102,6 +102,7 @@ def build_scene(document: Table, *, source: str, overrides: tuple[str, ...] = ()
         cloth=cloth,
         start=start,
         velocities=velocities,
+        seed=top["seed"] if top["jitter"] else None,
         warnings=tuple(_warnings(specs, bodies, settings)),
     )
 

@@ -29,6 +29,8 @@ class Status:
     events: tuple[Event, ...] = ()
     can_step: bool = False
     bookmark: Bookmark | None = None  # of the recording that it came from
+    file: str = ""  # the recording that it came from, or was saved to
+    is_unsaved: bool = False  # whether it has changed since
 
     branch: int = 0  # the number of the one in view
     branches: tuple[BranchView, ...] = ()

@@ -2,13 +2,18 @@
 
 import signal
 import sys
+from collections.abc import Callable
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from almviz.core.conditions import Condition
 from almviz.core.opening import Opened
+from almviz.core.study.comparison import Comparison
+from almviz.core.study.scan import Scan
 from almviz.ui.preferences import Preferences
+from almviz.ui.satellites import Satellites
+from almviz.ui.theme import system_theme
 from almviz.ui.window import MainWindow
 
 # The solver takes the GIL back after each kernel. At Python's 5 ms it would mostly wait.
@@ -25,13 +30,46 @@ def prepare(application: QApplication) -> None:
     sys.setswitchinterval(_SWITCH_INTERVAL)
 
 
-def launch(opened: Opened, breakpoints: tuple[Condition, ...]) -> int:
+def _run(show: Callable[[Preferences], object]) -> int:
     application = QApplication(["almviz"])
     prepare(application)
-    window = MainWindow(opened, Preferences())
-    window.session.player.set_breakpoints(breakpoints)
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: QTimer.singleShot(0, application.closeAllWindows))
-    window.compiler.start()
-    window.show()
-    return application.exec()
+        signal.signal(number, lambda *_: QTimer.singleShot(0, close_all))
+    # Python handles a signal only when it next runs, so it is woken now and then.
+    waker = QTimer(interval=200)
+    waker.timeout.connect(lambda: None)
+    waker.start()
+    shown = show(Preferences())
+    code = application.exec()
+    del shown  # held until now
+    return code
+
+
+def close_all() -> None:
+    for window in QApplication.topLevelWidgets():
+        if isinstance(window, MainWindow):
+            window.close_without_asking()
+    QApplication.closeAllWindows()
+
+
+def _satellites(preferences: Preferences) -> Satellites:
+    return Satellites(preferences, MainWindow, lambda: preferences.load_view(system_theme()))
+
+
+def launch(opened: Opened, breakpoints: tuple[Condition, ...]) -> int:
+    def show(preferences: Preferences) -> MainWindow:
+        window = MainWindow(opened, preferences)
+        window.session.player.set_breakpoints(breakpoints)
+        window.compiler.start()
+        window.show()
+        return window
+
+    return _run(show)
+
+
+def launch_study(study: Comparison | Scan) -> int:
+    return _run(lambda preferences: _satellites(preferences).show_study(study))
+
+
+def launch_explainer() -> int:
+    return _run(lambda preferences: _satellites(preferences).explain())

@@ -1,13 +1,17 @@
 """Small questions and messages."""
 
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QProgressDialog, QWidget
 
+from almviz.core.errors import AlmvizError, RunError
 from almviz.core.units import MEGABYTE
 from almviz.ui.preferences import Preferences
 
+Item = TypeVar("Item")
 _MOST_MEGABYTES = 1_000_000
 
 
@@ -49,3 +53,28 @@ def ask_for_file(parent: QWidget, title: str, name: str, kind: str) -> Path | No
     chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
     dialog.deleteLater()
     return chosen
+
+
+def save_as(parent: QWidget, title: str, name: str, write: Callable[[Path], object]) -> None:
+    """Ask where, and write. What goes wrong is a message."""
+    if path := ask_for_file(parent, title, name, f"{Path(name).suffix[1:].upper()} files"):
+        try:
+            write(path)
+        except AlmvizError as error:
+            show_error(parent, title, str(error))
+
+
+def with_progress(parent: QWidget, text: str, items: Sequence[Item]) -> Iterator[Item]:
+    """The window stays alive between the items. Cancel raises RunError."""
+    dialog = QProgressDialog(text, "Cancel", 0, len(items), parent)
+    dialog.setWindowModality(Qt.WindowModality.WindowModal)
+    dialog.setMinimumDuration(0)
+    try:
+        for done, item in enumerate(items):
+            dialog.setValue(done)
+            if dialog.wasCanceled():
+                raise RunError("Cancelled. Nothing was written.")
+            yield item
+    finally:
+        dialog.close()
+        dialog.deleteLater()

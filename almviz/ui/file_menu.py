@@ -1,10 +1,13 @@
 """The File menu: opening, saving the run, and exporting pictures."""
 
 import functools
+from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
+from PIL.Image import Image
 from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QFileDialog, QMenu
+from PySide6.QtWidgets import QDockWidget, QFileDialog, QMenu
 
 from almviz.core.errors import AlmvizError
 from almviz.core.opening import RECORDING_SUFFIX, open_source
@@ -12,11 +15,21 @@ from almviz.core.recording.bookmark import Bookmark
 from almviz.core.recording.writer import DEFAULT_ROWS_BUDGET
 from almviz.core.scene_file import bundled_scenes
 from almviz.ui.actions import Actions
-from almviz.ui.dialogs import ask_for_budget, ask_for_file, show_error
+from almviz.ui.dialogs import (
+    ask_for_budget,
+    ask_for_file,
+    confirm,
+    save_as,
+    show_error,
+    with_progress,
+)
 from almviz.ui.export import ExportDialog, copy_picture
+from almviz.ui.graph import add_plot_menu
+from almviz.ui.panels.plot import PlotPanel
 from almviz.ui.preferences import Preferences
 from almviz.ui.session import Session
 from almviz.ui.viewport import Viewport
+from almviz.view.animation import GIF_SIZE, gif_times, save_gif
 from almviz.view.sizes import DEFAULT_SIZE
 
 
@@ -49,10 +62,19 @@ class FileMenu(QObject):
         menu.addSeparator()
         ask = self.export_dialog.ask
         menu.addAction(add("export", "&Export picture…", ask, "Ctrl+E", glyph="picture"))
+        menu.addAction(add("gif", "Export the run as &GIF…", self._ask_for_gif))
+        self.plots = menu.addMenu("Export a &plot")
         menu.addAction(add("copy", "&Copy the 3D view", copy, "Ctrl+Shift+C"))
         menu.addSeparator()
         menu.addAction(add("quit", "&Quit", window.close, "Ctrl+Q"))
         self._remember(session.status.scene.source)
+
+    def may_drop_run(self) -> bool:
+        status = self._session.status
+        question = (
+            f"The run has changed since {Path(status.file).name} was saved. Drop the changes?"
+        )
+        return not status.is_unsaved or confirm(self._window, "Unsaved changes", question)
 
     def open(self, source: str) -> None:
         try:
@@ -60,8 +82,9 @@ class FileMenu(QObject):
         except AlmvizError as error:
             show_error(self._window, "Cannot open the file", str(error))
         else:
-            self._session.player.open(opened)
-            self._remember(source)
+            if self.may_drop_run():
+                self._session.player.open(opened)
+                self._remember(source)
 
     def _ask(self) -> None:
         folder = "".join(str(Path(path).parent) for path in self._preferences.recent_files[:1])
@@ -82,6 +105,37 @@ class FileMenu(QObject):
         budget = self._preferences.megabytes("rows", DEFAULT_ROWS_BUDGET)
         self._session.player.save(path, bookmark, budget)
         self._remember(str(path))
+
+    def offer_plots(self, docks: Iterable[QDockWidget]) -> None:
+        for dock in docks:
+            if isinstance(graph := dock.widget(), PlotPanel):
+                add_plot_menu(self.plots, dock.windowTitle(), graph)
+
+    def save_gif(self, path: Path) -> None:
+        """The branch in view, through the window's own camera and overlays."""
+        session, stage = self._session, self._viewport.stage
+        series, index = session.status.series, session.status.frame.index
+
+        def picture(time: float) -> Image:
+            session.go_to_frame(series.frame_at(time))
+            return self._viewport.picture(GIF_SIZE)
+
+        try:
+            session.go_to_frame(series.frames - 1)
+            stage.framed = np.concatenate(
+                [session.status.scene.start, session.status.frame.positions]
+            )
+            times = with_progress(self._window, "Drawing the run…", gif_times(series["time"][-1]))
+            save_gif(map(picture, times), path)
+        finally:
+            stage.framed = None
+            session.go_to_frame(index)
+        session.say(f"Saved {path}.")
+
+    def _ask_for_gif(self) -> None:
+        self._session.player.set_playing(False)
+        name = f"{Path(self._session.status.scene.source).stem}.gif"
+        save_as(self._window, "Export the run", name, self.save_gif)
 
     def _ask_to_save(self) -> None:
         self._session.player.set_playing(False)

@@ -2,13 +2,14 @@
 
 import dataclasses
 import time
+from concurrent.futures import wait
 from typing import Any
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QCoreApplication, QObject, Qt, QTimer, Signal
 
 from almviz.core.errors import InputError
 from almviz.core.inspection import hardest_pushed
-from almviz.core.player import Player
+from almviz.core.player import Action, Player, Result
 from almviz.core.problems import Problem
 from almviz.core.recording.bookmark import Bookmark
 from almviz.core.status import Status
@@ -16,6 +17,7 @@ from almviz.view.options import ViewOptions
 from almviz.view.palette import Palette
 
 _TICK_MS = 16
+_POLL = 0.01  # s
 # After drawing, rest this share of the time it took: the solver needs turns with the GIL.
 _REST = 0.5
 
@@ -71,6 +73,18 @@ class Session(QObject):
         else:
             self.select(vertex)
 
+    def perform(self, action: Action[Result]) -> Result:
+        """Wait for the solver's thread to do it. The window stays alive; Space cuts it short."""
+        future = self.player.ask(action)
+        while not wait([future], _POLL).done:
+            QCoreApplication.processEvents()
+        self._rest_until = 0.0
+        self._tick()
+        return future.result()
+
+    def go_to_frame(self, index: int) -> None:
+        self.perform(lambda run, checkpoint: run.seek(index, checkpoint))
+
     def go_to(self, problem: Problem) -> None:
         """To its first frame and, once that is here, to its vertex."""
         self._sought = problem
@@ -98,6 +112,8 @@ class Session(QObject):
         is_answered = not self.player.is_busy
         status, began = self.player.status, time.perf_counter()
         has_arrived = self._sought is not None and is_answered
+        if not self._timer.isActive():
+            return
         if (status is self.status and not has_arrived) or began < self._rest_until:
             return
         self._select_for(status, self._sought if has_arrived else None)

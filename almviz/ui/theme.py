@@ -16,7 +16,7 @@ _ICON_SIDE = 96  # px, enough for any screen's scale
 _Role = QPalette.ColorRole
 
 
-def _resource(name: str) -> str:
+def resource(name: str) -> str:
     return (resources.files("almviz.resources") / name).read_text(encoding="utf-8")
 
 
@@ -25,7 +25,7 @@ def icon(name: str, colour: str = "") -> QIcon:
     pixmap = QPixmap(_ICON_SIDE, _ICON_SIDE)
     pixmap.fill(Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:
-        QSvgRenderer(_resource(f"{name}.svg").replace("currentColor", colour).encode()).render(
+        QSvgRenderer(resource(f"{name}.svg").replace("currentColor", colour).encode()).render(
             painter
         )
     return QIcon(pixmap)
@@ -49,5 +49,9 @@ def apply_theme(window: QWidget, palette: Palette) -> None:
         colours.setColor(role, QColor(palette.text))
         colours.setColor(QPalette.ColorGroup.Disabled, role, faded)
     QApplication.setPalette(colours)
-    sheet = string.Template(_resource("style.qss")).substitute(dataclasses.asdict(palette))
+    sheet = string.Template(resource("style.qss")).substitute(dataclasses.asdict(palette))
     window.setStyleSheet(sheet)
+
+
+def system_theme() -> str:
+    return "dark" if QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark else "light"

@@ -111,8 +111,7 @@ class TimelineBar(QToolBar):
         self.toggleViewAction().setVisible(False)
         self._session = session
         self.branches = QComboBox()
-        self.branches.setFixedWidth(205)
-        self.branches.setToolTip(tooltip("Changing a switch on an earlier frame starts a branch."))
+        self.branches.setFixedWidth(250)
         self.branches.activated.connect(self._go_to_branch)
         self._listed: list[tuple[int, str]] = []
         self.track, self.memory = Track(session), label(style="muted")
@@ -141,6 +140,8 @@ class TimelineBar(QToolBar):
                 min(self.branches.view().sizeHintForColumn(0), 600)
             )
         self.branches.setCurrentIndex(self.branches.findData(status.branch))
+        hint = "Changing a switch on an earlier frame starts a branch."
+        self.branches.setToolTip(tooltip(self.branches.currentText(), hint))
 
     def _go_to_branch(self, place: int) -> None:
         number = self.branches.itemData(place)

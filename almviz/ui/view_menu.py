@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Iterable
 
-from PySide6.QtWidgets import QLineEdit, QMenu
+from PySide6.QtWidgets import QApplication, QLineEdit, QMenu
 
 from almviz.core.frame import CHOOSABLE_MOMENTS
 from almviz.ui.actions import Actions
@@ -17,6 +17,15 @@ from almviz.view.palette import PALETTES
 
 
 def fill_camera_items(menu: QMenu, actions: Actions, session: Session, viewport: Viewport) -> None:
+    def let_go() -> None:
+        if isinstance(field := QApplication.focusWidget(), QLineEdit):
+            field.clearFocus()
+        else:
+            session.select(None)
+
+    def is_following() -> bool:
+        return session.status.trace is not None
+
     for key, preset in enumerate(Preset, 1):
         name, look = preset.capitalize(), functools.partial(viewport.look, preset)
         menu.addAction(actions.add(preset, f"{name} view", look, str(key), short=name))
@@ -26,8 +35,12 @@ def fill_camera_items(menu: QMenu, actions: Actions, session: Session, viewport:
     menu.addAction(actions.add("hardest", text, hardest, "H", short="Hardest pushed"))
     menu.addAction(actions.add("fly", "&Fly to the selected vertex", fly, "F", short="Fly to"))
     text = "Fo&llow the chosen row, or stop following"
-    menu.addAction(actions.add("follow", text, session.toggle_following, "P", short="Follow"))
-    menu.addAction(actions.add("deselect", "Select &nothing", lambda: session.select(None), "Esc"))
+    menu.addAction(
+        actions.add(
+            "follow", text, session.toggle_following, "P", short="Follow", checked=is_following
+        )
+    )
+    menu.addAction(actions.add("deselect", "Select &nothing", let_go, "Esc"))
 
 
 def fill_panel_items(menu: QMenu, actions: Actions, session: Session, docks: Docks) -> None:

@@ -25,6 +25,13 @@ def to_qimage(image: Image.Image) -> QImage:
     return QImage(data, image.width, image.height, QImage.Format.Format_RGBA8888).copy()
 
 
+def is_vtk_key(event: QEvent) -> bool:
+    """VTK's own keys are live, and must be swallowed."""
+    if not isinstance(event, QKeyEvent) or event.type() == QEvent.Type.ShortcutOverride:
+        return False
+    return event.key() not in (Qt.Key.Key_Tab, Qt.Key.Key_Backtab)
+
+
 class Viewport(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -99,18 +106,13 @@ class Viewport(QWidget):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         kind = event.type()
-        if isinstance(event, QKeyEvent) and kind != QEvent.Type.ShortcutOverride:
-            return event.key() not in (
-                Qt.Key.Key_Tab,
-                Qt.Key.Key_Backtab,
-            )  # VTK's own keys are live
         if kind in (QEvent.Type.Resize, QEvent.Type.DevicePixelRatioChange):
             self._fit()
         elif kind == QEvent.Type.Wheel:
             self.stage.preset = None
         elif isinstance(event, QMouseEvent):
             self._track_pointer(event)
-        return False
+        return is_vtk_key(event)
 
     def _track_pointer(self, event: QMouseEvent) -> None:
         kind, where = event.type(), event.position()

@@ -3,8 +3,8 @@
 import html
 from collections.abc import Callable, Iterable, Sequence
 
-from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QAction, QKeyEvent, QWheelEvent
+from PySide6.QtCore import QEvent, QSize, Qt, Signal
+from PySide6.QtGui import QAction, QGuiApplication, QKeyEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QComboBox,
     QHeaderView,
@@ -80,6 +80,8 @@ class Choices(QComboBox):
 
     def show_choice(self, text: str) -> None:
         if not self.view().isVisible():  # else the user is choosing
+            if self.findText(text) < 0:
+                self.addItem(text)
             self.setCurrentText(text)
 
 
@@ -141,10 +143,17 @@ class Listing(QTreeWidget):
     def show_lines(self, lines: Sequence[tuple[str, ...]]) -> None:
         for number, line in enumerate(lines):
             if number >= len(self.lines):
-                self.addTopLevelItem(QTreeWidgetItem(list(line)))
-            elif line != self.lines[number] and (item := self.topLevelItem(number)):
+                self.addTopLevelItem(QTreeWidgetItem())
+            if [line] != self.lines[number : number + 1] and (item := self.topLevelItem(number)):
                 for column, text in enumerate(line):
                     item.setText(column, text)
+                    item.setToolTip(column, tooltip(text))
         for number in reversed(range(len(lines), len(self.lines))):
             self.takeTopLevelItem(number)
         self.lines = list(lines)
+
+
+def fit_to_screen(window: QWidget, size: QSize) -> None:
+    window.resize(size.boundedTo(QGuiApplication.primaryScreen().availableSize()))
+    if window.size() != size:  # a small screen, where the title bar needs room too
+        window.setWindowState(Qt.WindowState.WindowMaximized)

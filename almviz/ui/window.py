@@ -1,7 +1,9 @@
 """The main window: it puts the parts together, and takes them apart in order."""
 
+from pathlib import Path
+
 from PySide6.QtCore import QSize, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QVBoxLayout, QWidget
 
 from almviz.core.history import DEFAULT_BUDGET
@@ -15,13 +17,16 @@ from almviz.ui.file_menu import FileMenu
 from almviz.ui.help_menu import fill_help_menu
 from almviz.ui.history_menu import fill_history_items
 from almviz.ui.preferences import Preferences
+from almviz.ui.satellites import Satellites
 from almviz.ui.session import Session
 from almviz.ui.status_bar import StatusBar
-from almviz.ui.theme import apply_theme, icon
+from almviz.ui.study.menu import fill_study_menu
+from almviz.ui.theme import apply_theme, icon, system_theme
 from almviz.ui.timeline import TimelineBar
 from almviz.ui.transport import Transport, fill_run_menu
 from almviz.ui.view_menu import fill_camera_items, fill_panel_items
 from almviz.ui.viewport import Viewport
+from almviz.ui.widgets import fit_to_screen
 
 _FIRST_SIZE = QSize(1600, 950)
 _MAPPED_MS = 200  # by when a window manager has put the window on the screen
@@ -33,17 +38,15 @@ class MainWindow(QMainWindow):
     def __init__(self, opened: Opened, preferences: Preferences) -> None:
         super().__init__()
         self._preferences, self._theme, self._closed = preferences, "", False
-        is_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+        self._must_close = False
         player = Player(opened, preferences.megabytes("history", DEFAULT_BUDGET))
-        options = preferences.load_view("dark" if is_dark else "light")
+        options = preferences.load_view(system_theme())
         self.session = session = Session(player, options, self)
         self.compiler = Compiler(session)
         session.changed.connect(self._refresh)
         self.setWindowIcon(icon("almviz"))
         self.setAcceptDrops(True)
-        self.resize(_FIRST_SIZE.boundedTo(QGuiApplication.primaryScreen().availableSize()))
-        if self.size() != _FIRST_SIZE:  # a small screen, where the title bar needs room too
-            self.setWindowState(Qt.WindowState.WindowMaximized)
+        fit_to_screen(self, _FIRST_SIZE)
 
         self.banner, self.viewport = Banner(session), Viewport(session)
         centre = QWidget()
@@ -55,15 +58,20 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(centre)
 
         self.commands = actions = Actions(self, session)
-        file, run, view, help_menu = map(
-            self.menuBar().addMenu, ("&File", "&Run", "&View", "&Help")
-        )
+        titles = ("&File", "&Run", "&View", "&Study", "&Help")
+        file, run, view, study, help_menu = map(self.menuBar().addMenu, titles)
+        self.satellites = Satellites(preferences, MainWindow, lambda: session.options)
+        fill_study_menu(study, actions, session, self.satellites)
         self.files = FileMenu(file, actions, session, self.viewport, preferences)
         fill_run_menu(run, actions, session)
         fill_history_items(run, actions, session, preferences)
         fill_camera_items(view, actions, session, self.viewport)
         self.docks = Docks(self, session, actions)
         fill_panel_items(view, actions, session, self.docks)
+        self.files.offer_plots(self.docks.all.values())
+        help_menu.addAction(
+            actions.add("explain", "The one-vertex &explainer", self.satellites.explain)
+        )
         fill_help_menu(help_menu, actions, self)
         self.transport, self.status_bar = Transport(session, actions), StatusBar(session)
         self.addToolBar(self.transport)
@@ -84,7 +92,14 @@ class MainWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         self.files.open(event.mimeData().urls()[0].toLocalFile())
 
+    def close_without_asking(self) -> None:
+        self._must_close = True
+        self.close()
+
     def closeEvent(self, event: QCloseEvent) -> None:
+        if not (self._closed or self._must_close or self.files.may_drop_run()):
+            event.ignore()
+            return
         if not self._closed:
             self._closed = True
             self._preferences.save_layout("geometry", self.saveGeometry())
@@ -97,7 +112,10 @@ class MainWindow(QMainWindow):
 
     def _refresh(self) -> None:
         # Qt takes [*] in a title for its mark of unsaved changes, and [*][*] for the text itself.
-        self.setWindowTitle(f"{self.session.status.scene.title.replace('[*]', '[*][*]')} – almviz")
+        status = self.session.status
+        title = " – ".join(filter(None, [status.scene.title, Path(status.file).name]))
+        self.setWindowTitle(f"{title.replace('[*]', '[*][*]')}[*] – almviz")
+        self.setWindowModified(status.is_unsaved)
         if self._theme != self.session.options.theme:
             self._theme = self.session.options.theme
             apply_theme(self, self.session.palette)

@@ -11,7 +11,6 @@ from almviz.view.options import ViewOptions
 from almviz.view.overlays import Mark, Style
 from almviz.view.palette import Palette
 from solver.arrays import Floats, Ints
-from solver.topology import border_of
 
 
 def rgb(colour: str) -> tuple[float, ...]:
@@ -36,7 +35,7 @@ class Surface:
         self._bodies = bodies[own]
         self._mesh = pv.PolyData.from_regular_faces(scene.start.copy(), triangles[own])
         self._palette: Palette | None = None
-        self.border = self._border(triangles[own])
+        self.border = self._border(scene.fixed_border if fixed else scene.free_border)
         self.actor = _actor_for(self._mesh)
         self.actor.SetVisibility(bool(own.any()))
         self.actor.GetMapper().SetColorModeToDirectScalars()
@@ -45,9 +44,9 @@ class Surface:
         look.SetDiffuse(0.55)
         look.SetInterpolationToFlat()
 
-    def _border(self, triangles: Ints) -> Any:
+    def _border(self, edges: Ints) -> Any:
         """Seen edge-on, a flat sheet has no area, and this is all that shows of it."""
-        self._border_cells = pv.CellArray.from_regular_cells(border_of(triangles), deep=True)
+        self._border_cells = pv.CellArray.from_regular_cells(edges, deep=True)
         lines = pv.PolyData()
         lines.SetPoints(self._mesh.GetPoints())
         lines.SetLines(self._border_cells)

@@ -33,7 +33,7 @@ def caption(source: Source, subject: Subject) -> tuple[Paragraph, ...]:
     scene, frame, palette = source.scene, source.frame, subject.options.palette
     facts = [f"frame {frame.index}", f"{frame.time:.3f} s"]
     if frame.inside:
-        facts[1] = f"inside it, after {frame.inside.label}"
+        facts[1] = f"inside it: {frame.inside.label}"
     elif frame.index:
         speed = source.series.recent_speed(frame.index)
         drift = source.series["drift"][frame.index]

@@ -12,9 +12,8 @@ from almviz.core.scene import Scene
 from almviz.core.units import quantity
 from almviz.view import glyphs
 from almviz.view.subject import Subject
-from solver.arrays import Floats, Ints
+from solver.arrays import Floats
 from solver.codes import Cut
-from solver.topology import border_of, edges_of
 
 _NOTHING = np.empty((0, 1, 3))
 
@@ -87,21 +86,14 @@ def _force_mark(colour: str, name: str, read: Callable[[Subject], tuple[Floats, 
     return Mark(Style.ARROW, colour, 2.2, build, label, layer=2)
 
 
-@functools.lru_cache(maxsize=4)
-def _free_lines(scene: Scene, find: Callable[[Ints], Ints]) -> Ints:
-    """The edges or the border of the bodies that can move."""
-    lines = find(scene.cloth.triangles)
-    return lines[np.array([not body.fixed for body in scene.bodies])[scene.cloth.body[lines[:, 0]]]]
-
-
 @functools.lru_cache(maxsize=2)
 def _start_outline(scene: Scene) -> Floats:
-    lines = scene.start[_free_lines(scene, border_of)]
+    lines = scene.start[scene.free_border]
     return glyphs.dashed_outline(lines, float(np.ptp(scene.start, axis=0).max()) / 40)
 
 
 def _ghosts(subject: Subject) -> Floats:
-    border = _free_lines(subject.scene, border_of)
+    border = subject.scene.free_border
     return np.concatenate([ghost[border] for ghost in subject.ghosts] or [_NOTHING])
 
 
@@ -111,7 +103,7 @@ def _trial(subject: Subject) -> Floats:
     if frame.inside is None:
         return _NOTHING
     ways = glyphs.segments(frame.positions[free], frame.inside.trial[free])
-    return np.concatenate([frame.inside.trial[_free_lines(subject.scene, edges_of)], ways])
+    return np.concatenate([frame.inside.trial[subject.scene.free_edges], ways])
 
 
 def _blocking_planes(subject: Subject) -> Floats:

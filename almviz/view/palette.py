@@ -42,6 +42,19 @@ class Palette:
         return colours
 
 
+# For runs side by side: clear on both themes, and none is n's red or d's green.
+RUN_COLOURS = (
+    "#2f7de1",
+    "#f08c00",
+    "#9b59e0",
+    "#14a9b8",
+    "#e0509a",
+    "#8d6e3f",
+    "#7c8798",
+    "#b5a300",
+    "#5561d6",
+)
+
 PALETTES = {
     "light": Palette(
         window="#eef0f3",

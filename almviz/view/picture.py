@@ -1,7 +1,9 @@
 """Pictures of a frame, with their caption and legend."""
 
+import contextlib
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import pyvista as pv
@@ -10,10 +12,8 @@ from PIL import Image
 from almviz.core.files import replacing
 from almviz.core.source import Source
 from almviz.view.captions import caption, legend
-from almviz.view.options import ViewOptions
 from almviz.view.plates import INSET, draw_plate
 from almviz.view.stage import Stage
-from almviz.view.subject import Subject
 
 _NATURAL_SIZE = (1000, 620)  # px at which text and lines are as large as in the window
 
@@ -37,19 +37,19 @@ def take_picture(
     return image
 
 
-def offscreen_plotter() -> pv.Plotter:
+def offscreen_plotter(shape: tuple[int, int] = (1, 1)) -> pv.Plotter:
     if sys.platform == "linux":
         # Straight to EGL: VTK would first try X, and complain if there is none.
         os.environ.setdefault("VTK_DEFAULT_OPENGL_WINDOW", "vtkEGLRenderWindow")
-    return pv.Plotter(off_screen=True, window_size=[64, 64])
+    return pv.Plotter(off_screen=True, window_size=[64, 64], shape=shape, border=False)
 
 
-def headless_picture(source: Source, options: ViewOptions, size: tuple[int, int]) -> Image.Image:
+@contextlib.contextmanager
+def headless_stage() -> Iterator[Stage]:
     plotter = offscreen_plotter()
     stage = Stage(plotter)
     try:
-        stage.show(Subject(source.scene, source.frame, options))
-        return take_picture(stage, source, size)
+        yield stage
     finally:
         stage.close()
         plotter.close()

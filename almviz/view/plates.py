@@ -35,7 +35,7 @@ def _swatch(style: Style, width: int, height: int) -> Image.Image:
     return mask.reduce(_SMOOTHING)
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=24)
 def draw_plate(
     paragraphs: tuple[Paragraph, ...], backdrop: str, view_width: int, scale: float
 ) -> Image.Image:

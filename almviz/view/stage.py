@@ -1,5 +1,6 @@
 """The stage: a plotter's actors and camera, kept in step with a frame."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,10 +24,12 @@ _LARGEST_SUPERSAMPLED = 2600  # px on the longer side
 class Stage:
     """Marks are drawn over the bodies, or the contact in the slit under a cloth would be hidden."""
 
-    def __init__(self, plotter: Any) -> None:
-        self._window, base = plotter.render_window, plotter.renderer
-        self.camera = plotter.camera
+    def __init__(self, plotter: Any, renderer: Any = None) -> None:
+        """`renderer` is one of several that share the plotter's window."""
+        self._window, base = plotter.render_window, renderer or plotter.renderer
+        self.camera = base.camera
         self.preset: Preset | None = Preset.OBLIQUE  # None once the user has moved the camera
+        self.framed: Floats | None = None  # what a preset frames, if not the frame in view
         self.subject: Subject | None = None
         self.marks: dict[Mark, Floats] = {}
         self._surfaces: list[Surface] = []
@@ -39,6 +42,7 @@ class Stage:
         for layer in range(1, LAYERS):
             renderer = vtkRenderer()
             renderer.SetLayer(layer)
+            renderer.SetViewport(base.GetViewport())
             renderer.InteractiveOff()
             renderer.SetUseOIT(False)
             renderer.SetActiveCamera(self.camera)
@@ -85,9 +89,9 @@ class Stage:
     def refit(self, aspect: float | None = None) -> None:
         """Frame the scene again, unless the user has chosen a view."""
         if self.preset and self.subject:
-            width, height = self._window.GetSize()
+            width, height = self._layers[0].GetSize()
             aspect = aspect or max(width, 1) / max(height, 1)
-            points = self._extent(self.subject)
+            points = self._extent(self.subject) if self.framed is None else self.framed
             apply_preset(self.camera, self.preset, self.subject.scene, points, aspect)
 
     def saved_camera(self) -> Camera:
@@ -128,9 +132,16 @@ class Stage:
         x, y, _ = base.GetDisplayPoint()
         return x, y
 
-    def capture(self, size: tuple[int, int], scale: float) -> Image.Image:
-        """Render at any size, and leave the view as it was."""
-        assert self.subject
+    def capture(
+        self, size: tuple[int, int], scale: float, beside: Sequence["Stage"] = ()
+    ) -> Image.Image:
+        """Render the window at any size, and leave it as it was. `beside` share it."""
+
+        def rescale(to: float) -> None:
+            for stage in (self, *beside):
+                if stage.subject:
+                    stage.show(stage.subject, to)
+
         window, factor = self._window, 2 if max(size) <= _LARGEST_SUPERSAMPLED else 1
         width, height = factor * size[0], factor * size[1]
         old_size, old_scale, old_camera = window.GetSize(), self._scale, vtkCamera()
@@ -139,7 +150,7 @@ class Stage:
         try:
             window.SetMultiSamples(0)  # reducing a larger picture smooths it instead
             window.SetSize(width, height)
-            self.show(self.subject, factor * scale)
+            rescale(factor * scale)
             self.refit()
             window.Render()
             pixels = vtkUnsignedCharArray()
@@ -149,7 +160,7 @@ class Stage:
             window.SetMultiSamples(old_samples)
             window.SetSize(*old_size)
             self.camera.DeepCopy(old_camera)
-            self.show(self.subject, old_scale)
+            rescale(old_scale)
         return image.reduce(factor)
 
     @staticmethod
@@ -157,6 +168,7 @@ class Stage:
         return np.concatenate([subject.frame.positions, subject.scene.start])
 
     def _set_scene(self, subject: Subject) -> None:
+        is_first = not self._surfaces
         for surface in self._surfaces:
             self._layers[0].RemoveActor(surface.actor)
             self._layers[0].RemoveActor(surface.border)
@@ -164,10 +176,12 @@ class Stage:
         for surface in self._surfaces:
             self._layers[0].AddActor(surface.actor)
             self._layers[0].AddActor(surface.border)
-        self.look(self.preset or Preset.OBLIQUE)
+        if not is_first:
+            self.preset = self.preset or Preset.OBLIQUE
+        self.refit()
 
     def _before_render(self, *_: object) -> None:
         fit_clipping(self.camera, *self._bounds)
         if self.subject:
             colour = self.subject.options.palette.muted
-            self._triad.show(self.camera, colour, self._scale, self._window.GetSize())
+            self._triad.show(self.camera, colour, self._scale, self._layers[0].GetSize())

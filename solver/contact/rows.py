@@ -46,10 +46,9 @@ def edge_edge_key(first: int, second: int) -> int:
     return _EDGE_BIT | (first << _INDEX_BITS) | second
 
 
-def new_rows(model: Model, keys: Ints) -> Rows:
-    """Rows for these pairs, as yet with no planes and no multipliers."""
+def blank_rows(keys: Ints) -> Rows:
     count = len(keys)
-    rows = Rows(
+    return Rows(
         keys=keys,
         vertices=np.empty((count, 4), np.uint32),
         split=np.empty(count, np.int8),
@@ -61,6 +60,11 @@ def new_rows(model: Model, keys: Ints) -> Rows:
         multiplier=np.zeros(count),
         multiplier_tangent=np.zeros((count, 3)),
     )
+
+
+def new_rows(model: Model, keys: Ints) -> Rows:
+    """Rows for these pairs, as yet with no planes and no multipliers."""
+    rows = blank_rows(keys)
     _name_vertices(rows, model.triangle_tree.primitives, model.edge_tree.primitives)
     return rows
 

@@ -85,6 +85,9 @@ def test_a_breakpoint_pauses_once_each_time_it_comes_true(player):
         player.set_playing(True)
         stops.append(settled(player).frame.index)
     assert stops == [3, 9, 30]
+    player.seek(4)
+    player.set_playing(True)
+    assert settled(player).frame.index == 9, "it was true already at frame 5"
 
 
 def test_a_change_between_two_seeks_acts_on_the_first_ones_frame(player):

@@ -203,3 +203,13 @@ def test_format_1_opens_whole():
     run.go_to_branch(1)
     run.seek(3)
     assert run.frame.positions.tolist() == expected["third"]
+
+
+def test_damaged_rows_are_recomputed(path):
+    run, frames = play(small_scene(), 5)
+    save_run(run, path)
+    with h5py.File(path, "r+") as file:
+        del file["branches/1/frames/5/rows"]
+    frame = reopened(path).frame
+    assert frame.rows.origin == Origin.RECOMPUTED
+    assert same_bits(frame, frames[5])

@@ -2,7 +2,7 @@ import pytest
 from PySide6.QtCore import QSettings
 
 from almviz.core.opening import open_source
-from almviz.ui.app import prepare
+from almviz.ui.app import close_all, prepare
 from almviz.ui.preferences import Preferences
 from almviz.ui.window import MainWindow
 from tests.ui.user import User
@@ -28,8 +28,8 @@ def open_window(qapp, qtbot, tmp_path):
         return user
 
     yield open_one
+    close_all()
     for window in windows:
-        window.close()
         window.deleteLater()
     qtbot.wait(1)
 

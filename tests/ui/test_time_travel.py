@@ -119,7 +119,7 @@ def test_stepping_inside_a_frame(open_window):
     assert "a plane that stopped a vertex" in legend_text(user)
     listing = user.docks.stopped.listing
     assert len(listing.lines) == 49
-    assert listing.lines[0][2].startswith("the plane of")
+    assert listing.lines[0][2].startswith("plane of")
     click_line(user, listing, 0)
     assert str(user.session.options.vertex) == listing.lines[0][0]
     assert "at the trial" in user.docks.vertex.balance.title.text()
@@ -261,3 +261,25 @@ def test_the_console_has_the_run_and_the_frame(user):
     assert user.status.frame.index == 7
     assert "Did you mean 'rho_floor'" in output("run.set(rho_flor=0)")
     assert output("exit()") == "Ctrl+Q quits."
+
+
+def test_changes_to_a_recording_are_not_dropped_unasked(open_window, tmp_path):
+    save_run(played("resting-patch", 20)[0], tmp_path / "r.almrun")
+    user = open_window(str(tmp_path / "r.almrun"))
+    scrub_to(user, 0.1)
+    assert not user.window.isWindowModified()
+    user.click(user.docks.switches.editors["rho_floor"].title)
+    user.rest()
+    assert user.window.isWindowModified()
+    QTimer.singleShot(200, lambda: QApplication.activeModalWidget().reject())
+    assert not user.window.close()
+    answer_dialog()
+    assert user.window.close()
+
+
+def test_a_hidden_console_gives_the_keys_back(user):
+    user.press("Ctrl+J")
+    user.docks.reveal("rows")
+    user.wait(lambda: not user.docks.console.field.hasFocus())
+    user.step(2)
+    assert user.status.frame.index == 2

@@ -4,6 +4,7 @@ Kernels do not check bounds, so every shape and vertex number is checked here.
 """
 
 import contextlib
+import dataclasses
 import json
 from collections.abc import Iterator
 from fractions import Fraction
@@ -51,7 +52,7 @@ def _reading(source: str) -> Iterator[None]:
     ) as error:
         cause = str(error).splitlines()[0][:160] if str(error) else type(error).__name__
         raise InputError(
-            f"{source}: the recording is cut off or damaged ({cause}). Copy or save it again."
+            f"{source}: the recording is cut off or damaged ({cause}). Get a new copy of it."
         ) from None
 
 
@@ -76,6 +77,13 @@ def _within(values: Any, end: int) -> bool:
 
 def _about(group: Any) -> Any:
     return json.loads(group["about"][()])
+
+
+def _changed(settings: Settings, stored: Any) -> Settings:
+    """A ρ rule that is not loaded keeps its name: the stored frames can be shown without it."""
+    changes = dict(stored)
+    rule = _TEXT.check(changes.pop("rho_rule", settings.rho_rule))
+    return dataclasses.replace(settings.changed(changes), rho_rule=rule)
 
 
 def _read_scene(group: Any, source: str) -> Scene:
@@ -111,7 +119,7 @@ def _read_scene(group: Any, source: str) -> Scene:
         title=_TEXT.check(about["title"]),
         look_for=_TEXT.check(about["look_for"]),
         seconds=POSITIVE.check(about["seconds"]) or 0.0,
-        settings=Settings().changed(about["settings"]),
+        settings=_changed(Settings(), about["settings"]),
         bodies=bodies,
         cloth=cloth,
         start=start,
@@ -130,7 +138,7 @@ class _StoredBranch:
         self._states, self._frames = (set(map(int, group[name])) for name in ("states", "frames"))
 
     def positions(self, index: int) -> Floats:
-        with _reading(self._source):
+        with _reading(f"{self._source}, frame {index}"):
             positions = np.array(self._positions[index], float)
             _require(np.isfinite(positions).all(), f"frame {index} is not finite")
             return positions
@@ -189,10 +197,10 @@ def _read_branch(group: Any, number: int, scene: Scene) -> Branch:
     )
     _require(not np.isinf(table).any(), "a measure is not finite")
 
-    initial = before = Settings().changed(about["settings"])
+    initial = before = _changed(Settings(), about["settings"])
     events: list[Event] = []
     for event in about["events"]:
-        frame, after = int(event["frame"]), before.changed(event["changes"])
+        frame, after = int(event["frame"]), _changed(before, event["changes"])
         _require((events[-1].frame if events else 0) < frame < frames, "an event has no frame")
         events.append(Event(frame=frame, time=float(times[frame]), before=before, after=after))
         before = after
@@ -228,7 +236,8 @@ def _open(source: str) -> Any:
         raise InputError(f"{foreign}, but some other HDF5 file.")
     if (version := int(file.attrs["format"])) > FORMAT:
         raise InputError(
-            f"{source}: format {version} is newer than this almviz reads ({FORMAT}). Upgrade almviz."
+            f"{source}: format {version} is newer than this almviz reads ({FORMAT}). "
+            "Upgrade almviz."
         )
     return file
 

@@ -5,16 +5,14 @@ import contextlib
 import io
 import sys
 import traceback
-from concurrent.futures import wait
 from typing import Any
 
 import numpy as np
 from pyqtgraph.console.CmdInput import CmdInput
-from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QApplication, QPlainTextEdit, QVBoxLayout
+from PySide6.QtGui import QFontDatabase, QTextCursor
+from PySide6.QtWidgets import QPlainTextEdit, QVBoxLayout
 
 from almviz import api
-from almviz.core.player import Action
 from almviz.ui.panels.panel import Panel
 from almviz.ui.session import Session
 
@@ -22,14 +20,13 @@ _GREETING = """run and frame are those in view; np is numpy.
   frame.positions[24]
   frame.rows(vertex=24)["force"]
   run.set(rho_floor=0); run.step(60)"""
-_POLL = 0.01  # s
 _MOST_LINES, _MOST_LETTERS = 2000, 50_000
 
 
 class ConsolePanel(Panel):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._names: dict[str, Any] = {"np": np, "run": api.Run(self._perform)}
+        self._names: dict[str, Any] = {"np": np, "run": api.Run(session.perform)}
         self._pending = ""  # the lines so far of a statement that is not complete
         self.output = QPlainTextEdit(readOnly=True, maximumBlockCount=_MOST_LINES)
         self.output.setPlainText(_GREETING)
@@ -45,13 +42,6 @@ class ConsolePanel(Panel):
 
     def refresh(self) -> None:
         """`frame` is looked up when a line runs, so there is nothing to keep in step."""
-
-    def _perform(self, action: Action[Any]) -> Any:
-        """In the solver's thread. The window stays alive meanwhile, and Space cuts it short."""
-        future = self.session.player.ask(action)
-        while not wait([future], _POLL).done:
-            QApplication.processEvents()
-        return future.result()
 
     def _execute(self, line: str) -> None:
         status, source, printed = self.session.player.status, self._pending + line, io.StringIO()
@@ -69,6 +59,7 @@ class ConsolePanel(Panel):
         self.field.setMultiline(bool(self._pending))
         if text := printed.getvalue().rstrip():
             self.output.appendPlainText(text[-_MOST_LETTERS:])
+        self.output.moveCursor(QTextCursor.MoveOperation.End)
         self.output.ensureCursorVisible()
 
     def _run(self, source: str) -> bool:

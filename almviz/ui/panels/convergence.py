@@ -3,7 +3,8 @@
 import numpy as np
 import pyqtgraph as pg
 
-from almviz.ui.panels.plot import Curve, PlotPanel
+from almviz.ui.graph import Curve
+from almviz.ui.panels.plot import PlotPanel
 from almviz.ui.panels.time_plot import covering
 from almviz.ui.session import Session
 from almviz.ui.widgets import tooltip
@@ -37,14 +38,15 @@ class ConvergencePlot(PlotPanel):
     def refresh(self) -> None:
         status, palette = self.session.status, self.session.palette
         residual, multiplier = status.convergence or (np.empty(0), np.empty(0))
-        sweeps = np.arange(1, len(residual) + 1)
+        sweeps = np.arange(1.0, len(residual) + 1)
         powers = np.log10(np.where(residual > 0.0, residual, np.nan))
         known = powers[np.isfinite(powers)]
         low = np.floor(known.min()) if len(known) else -3.0
         high = max(np.ceil(known.max()), low + 1) if len(known) else 0.0
         top = covering([multiplier], 0.0, from_zero=True)[1]
         heights = (powers, low + (high - low) * multiplier / top)  # both in the left axis's terms
-        for item, values in zip(self.use_curves(_CURVES), heights, strict=True):
+        lines = {_CURVES[0]: (sweeps, residual), _CURVES[1]: (sweeps, multiplier)}
+        for item, values in zip(self.set_lines(lines), heights, strict=True):
             item.setData(sweeps, values, connect="finite")
         self.dots.clear()
         for curve, values in zip(_CURVES, heights, strict=True):

@@ -1,67 +1,20 @@
-"""A vertex's n and d arrows seen edge-on, and its total force under either convention."""
+"""The diagram of a vertex's n and d arrows, seen edge-on."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from almviz.core.frame import Frame, Moment
-from almviz.core.inspection import acting_direction, convention_totals, why_no_rows
-from almviz.core.scene import Scene
+from almviz.core.fan import ARROW_NAMES, Fan
 from almviz.core.units import quantity
-from almviz.ui.session import Session
 from almviz.ui.widgets import tooltip
-from solver.arrays import Flags, Floats, Ints
+from almviz.view.palette import PALETTES, Palette
+from solver.arrays import Floats
 from solver.switches import ForceDirection
 
-_ARROW_NAMES = {ForceDirection.PLANE_NORMAL: "n", ForceDirection.CLOSEST_POINT: "d"}
 _FAINT = 0.3
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Fan:
-    """Vectors as (sideways, up), each turned the way that its row pushes the vertex."""
-
-    moment: Moment
-    heading: float  # of "sideways", degrees from the first lateral axis
-    keys: Ints
-    loaded: Flags
-    arrows: dict[ForceDirection, Floats]  # (N, 2)
-    totals: dict[ForceDirection, Floats]  # (3,) N, in space
-    plane: Floats  # (2, 3)
-
-
-def fan_of(scene: Scene, frame: Frame, vertex: int) -> Fan | None:
-    """The upright plane is that of the net sideways push, or else of the most tilted d."""
-    rows = frame.rows
-    if rows is None or not len(own := rows.of_vertex(vertex)):
-        return None
-    geometry = rows.geometry(Moment.APPLIED)
-    is_first = (rows.vertices[own] == vertex).argmax(axis=1) < rows.kind[own]
-    sign = np.where(is_first, 1.0, -1.0)[:, None]
-    n, d = sign * geometry.normal[own], sign * geometry.direction[own]
-    totals = convention_totals(frame, vertex)
-    push = totals.get(acting_direction(frame), np.zeros(3))
-    if not scene.lateral(push):
-        push = np.nan_to_num(d[np.nan_to_num(geometry.tilt_direction[own]).argmax()])
-    heading = math.atan2(push @ scene.axes[1], push @ scene.axes[0])
-    sideways = math.cos(heading) * scene.axes[0] + math.sin(heading) * scene.axes[1]
-    plane = np.array([sideways, scene.axes[2]])
-    return Fan(
-        moment=geometry.moment,
-        heading=math.degrees(heading),
-        keys=rows.keys[own],
-        loaded=rows.loaded[own],
-        arrows={
-            ForceDirection.CLOSEST_POINT: d @ plane.T,
-            ForceDirection.PLANE_NORMAL: n @ plane.T,
-        },
-        totals=totals,
-        plane=plane,
-    )
 
 
 def draw_arrow(painter: QPainter, tail: QPointF, vector: Floats, pen: QPen, head: float) -> None:
@@ -80,9 +33,10 @@ def draw_arrow(painter: QPainter, tail: QPointF, vector: Floats, pen: QPen, head
 
 
 class EdgeOnDiagram(QWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._session = session
+        self._palette, self._empty = PALETTES["light"], ""
+        self._chosen: int | None = None
         self.fan: Fan | None = None
         self.setToolTip(
             tooltip(
@@ -96,20 +50,20 @@ class EdgeOnDiagram(QWidget):
     def minimumSizeHint(self) -> QSize:
         return QSize(300, 9 * self.fontMetrics().lineSpacing() + 8)
 
-    def refresh(self, vertex: int) -> None:
-        status = self._session.status
-        self.fan = fan_of(status.scene, status.frame, vertex)
+    def show_fan(self, fan: Fan | None, palette: Palette, empty: str, chosen: int | None) -> None:
+        """`empty` is shown if there is no fan; `chosen` is the key of the row to stress."""
+        self.fan, self._palette, self._empty, self._chosen = fan, palette, empty, chosen
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             if self.fan is None:
-                painter.setPen(QColor(self._session.palette.muted))
+                painter.setPen(QColor(self._palette.muted))
                 painter.drawText(
                     self.rect(),
                     Qt.AlignmentFlag.AlignCenter,
-                    why_no_rows(self._session.status.frame),
+                    self._empty,
                 )
                 return
             text_width = self.fontMetrics().horizontalAdvance("Total along n (in use)") + 24
@@ -118,13 +72,13 @@ class EdgeOnDiagram(QWidget):
             self._paint_totals(painter, self.fan, split + 8)
 
     def _colour(self, convention: ForceDirection, alpha: float = 1.0) -> QColor:
-        palette, is_normal = self._session.palette, convention == ForceDirection.PLANE_NORMAL
+        palette, is_normal = self._palette, convention == ForceDirection.PLANE_NORMAL
         colour = QColor(palette.normal if is_normal else palette.direction)
         colour.setAlphaF(alpha)
         return colour
 
     def _paint_fan(self, painter: QPainter, fan: Fan, area: QRectF) -> None:
-        palette, line = self._session.palette, self.fontMetrics().lineSpacing()
+        palette, line = self._palette, self.fontMetrics().lineSpacing()
         ends = np.nan_to_num(np.concatenate([*fan.arrows.values(), [[0.5, 0.0]]]))
         top, bottom = max(ends[:, 1].max(), 0.2), min(ends[:, 1].min(), 0.0)
         room = area.adjusted(6, 4, -6, -line - 8)
@@ -142,10 +96,8 @@ class EdgeOnDiagram(QWidget):
         for width, (convention, total) in zip((7, 11), fan.totals.items(), strict=False):
             if largest:
                 pen = QPen(self._colour(convention, 0.3), width, c=Qt.PenCapStyle.FlatCap)
-                draw_arrow(
-                    painter, origin, 0.6 * radius * fan.plane @ total / largest, pen, 2.2 * width
-                )
-        chosen = fan.keys == self._session.options.row
+                draw_arrow(painter, origin, 0.6 * radius * total / largest, pen, 2.2 * width)
+        chosen = fan.keys == self._chosen
         for convention, arrows in fan.arrows.items():
             is_normal = convention == ForceDirection.PLANE_NORMAL
             px = np.nan_to_num(arrows) * radius * (1.0 if is_normal else 0.86)
@@ -161,13 +113,13 @@ class EdgeOnDiagram(QWidget):
         painter.drawEllipse(origin, 4, 4)
 
     def _paint_totals(self, painter: QPainter, fan: Fan, left: float) -> None:
-        palette, status = self._session.palette, self._session.status
+        palette = self._palette
         lines = [(f"Edge-on, {fan.moment}", QColor(palette.muted))]
         for convention, total in fan.totals.items():
-            acted = " (in use)" if convention == acting_direction(status.frame) else ""
-            lateral, up = float(status.scene.lateral(total)), float(total @ status.scene.axes[2])
+            acted = " (in use)" if convention == fan.acting else ""
+            lateral, up = fan.lateral[convention], float(total[1])
             lines += [
-                (f"Total along {_ARROW_NAMES[convention]}{acted}", self._colour(convention)),
+                (f"Total along {ARROW_NAMES[convention]}{acted}", self._colour(convention)),
                 (f"  lateral {quantity(lateral, 'N')}", QColor(palette.text)),
                 (f"  up {quantity(up, 'N')}", QColor(palette.text)),
             ]

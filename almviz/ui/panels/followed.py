@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from almviz.core.units import counted
-from almviz.ui.panels.plot import Curve
+from almviz.ui.graph import Curve
 from almviz.ui.panels.time_plot import TimePlot
 from almviz.ui.session import Session
 from almviz.ui.widgets import label
@@ -35,7 +37,7 @@ _QUANTITIES = {
     ),
     "gaps": _Quantity("Gap as applied (mm)", 1e3, _pair("gap")),
     "tilts": _Quantity("Tilt as applied (°)", 1.0, _pair("tilt")),
-    "regime": _Quantity("Regime", 1.0, {"regime": Curve("", "accent")}),
+    "regime": _Quantity("Regime", 1.0, {"regime": Curve("", "accent", title="regime")}),
 }
 _REGIME_TICKS = [[(regime.value, regime.name.lower()) for regime in Regime]]
 
@@ -61,13 +63,16 @@ class FollowedPlot(TimePlot):
             self.pair.clear()
             self.show_lines({}, empty="Choose a row in the Rows table,\nand press Follow.")
             return
-        self.pair.setText(trace.name)
+        waiting = "pause to fill in" if status.playing else "stepping through"
+        self.pair.setText(
+            f"{waiting} {counted(trace.missing, 'frame')}…" if trace.missing else trace.name
+        )
+        is_absent = not trace.missing and np.isnan(trace.values["force"]).all()
         times = status.series["time"]
         lines = {c: (times, chosen.factor * trace.values[f]) for f, c in chosen.curves.items()}
-        waiting = "Pause to fill in" if status.playing else "Stepping again through"
         self.show_lines(
             lines,
             least=float(max(Regime)) if is_regime else 0.0,
             from_zero="gap_normal" not in chosen.curves,
-            empty=f"{waiting} {counted(trace.missing, 'frame')}…" if trace.missing else "",
+            empty="This pair is never a row on this branch." if is_absent else "",
         )

@@ -4,7 +4,7 @@ import numpy as np
 
 from almviz.core.measures import LEDGER_PARTS, ledger_key
 from almviz.core.units import prefixed, quantity
-from almviz.ui.panels.plot import Curve
+from almviz.ui.graph import Curve
 from almviz.ui.panels.time_plot import TimePlot
 from almviz.ui.session import Session
 from almviz.ui.widgets import tooltip

@@ -4,7 +4,7 @@ import numpy as np
 
 from almviz.core.measures import MEASURES, tilt_key
 from almviz.core.units import prefixed
-from almviz.ui.panels.plot import Curve
+from almviz.ui.graph import Curve
 from almviz.ui.panels.time_plot import TimePlot
 from almviz.ui.session import Session
 from almviz.ui.widgets import label, tooltip
@@ -21,7 +21,7 @@ class _SingleMeasure(TimePlot):
 
     def show_measure(self, key: str, factor: float, name: str, *, least: float = 0.0) -> float:
         """Returns its value in the frame in view, in multiples of `factor` like the plot."""
-        status, curve = self.session.status, Curve(name, "accent")
+        status, curve = self.session.status, Curve(name, "accent", title=key)
         values = status.series[key] / factor
         lines = self.other_branches(curve, lambda series: series[key] / factor)
         self.show_lines(
@@ -68,10 +68,10 @@ class TiltPlot(TimePlot):
     def refresh(self) -> None:
         series, loaded = self.session.status.series, self.scope.currentText() == Scope.LOADED
         curves = {
-            ("max", "d"): Curve("d", "direction", width=3),
-            ("max", "n"): Curve("n: largest, and mean", "normal", dashed=True),
-            ("mean", "d"): Curve("", "direction", width=1.5),
-            ("mean", "n"): Curve("", "normal", dashed=True, width=1),
+            ("max", "d"): Curve("d", "direction", width=3, title="largest d"),
+            ("max", "n"): Curve("n: largest, and mean", "normal", dashed=True, title="largest n"),
+            ("mean", "d"): Curve("", "direction", width=1.5, title="mean d"),
+            ("mean", "n"): Curve("", "normal", dashed=True, width=1, title="mean n"),
         }
         largest = tilt_key("max", "d", loaded=loaded)
         lines = self.other_branches(curves["max", "d"], lambda other: other[largest])

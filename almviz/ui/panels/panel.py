@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from almviz.ui.session import Session
 
@@ -10,8 +10,8 @@ from almviz.ui.session import Session
 class Panel(QWidget):
     """Calls `refresh` when the session changes, unless it is closed or behind another tab."""
 
-    def __init__(self, session: Session) -> None:
-        super().__init__()
+    def __init__(self, session: Session, **for_other_bases: str) -> None:
+        super().__init__(**for_other_bases)  # type: ignore[arg-type]
         self.setObjectName("panel")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.session = session
@@ -23,6 +23,9 @@ class Panel(QWidget):
 
     def set_in_front(self, in_front: bool) -> None:
         self._in_front = in_front
+        focus = QApplication.focusWidget()
+        if not in_front and focus and self.isAncestorOf(focus):
+            focus.clearFocus()  # or it would go on taking the keys, unseen
         self._refresh_if_seen()
 
     def showEvent(self, event: QShowEvent) -> None:

@@ -35,7 +35,8 @@ _DISPLAY, _ALIGNMENT, _FOREGROUND = (
 _WIDEST = {
     "partner": "000·000·000 plate",
     "own": "00·00·00 patch",
-    "kind": "Kind",
+    "kind": "vt",
+    "weight": "-0.00",
     "regime": "no separat",
 }
 
@@ -52,13 +53,18 @@ class RowModel(QAbstractTableModel):
         self._muted = QColor()
 
     @property
+    def pushing(self) -> int:
+        """Rows with force in which this vertex has weight."""
+        return int(self._loaded.sum())
+
+    @property
     def moment(self) -> str:
         return self._listing.geometry.moment if self._listing else ""
 
     def show(self, listing: RowListing, muted: str) -> None:
         self._listing, self._muted = listing, QColor(muted)
         self._values = [column.read(listing) for column in _COLUMNS]
-        self._loaded = listing.rows.loaded[listing.chosen]
+        self._loaded = listing.rows.loaded[listing.chosen] & (COLUMNS["weight"].read(listing) != 0)
         self.sort(*self._sorting)
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
@@ -201,7 +207,7 @@ class RowsPanel(Panel):
             )
             return
         self.model.show(listing, self.session.palette.muted)
-        loaded = f"{listing.rows.loaded[listing.chosen].sum()} with force"
+        loaded = f"{self.model.pushing} push it"
         if listing.rows.forces is None:
             loaded = "at the start"
         if status.frame.inside:

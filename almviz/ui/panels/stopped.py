@@ -37,10 +37,10 @@ class StoppedPanel(Panel):
                 :_MOST_LINES
             ].tolist():
                 row = int(inside.blocker[vertex])
-                causes = ["the budget"] if frame.cut[vertex] & Cut.BUDGET.value else []
-                causes += [f"the plane of {name_pair(scene, rows, row)}"] if row >= 0 else []
+                causes = ["budget"] if frame.cut[vertex] & Cut.BUDGET.value else []
+                causes += [f"plane of {name_pair(scene, rows, row)}"] if row >= 0 else []
                 lines.append(
-                    (str(vertex), quantity(inside.shortfall[vertex], "m"), ", before ".join(causes))
+                    (str(vertex), quantity(inside.shortfall[vertex], "m"), ", then ".join(causes))
                 )
                 self._places.append((vertex, int(rows.keys[row]) if row >= 0 else None))
             if len(held) > _MOST_LINES:

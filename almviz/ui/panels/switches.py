@@ -61,6 +61,8 @@ class SwitchEditor(QWidget):
     def show_settings(self, settings: Settings, scene_settings: Settings) -> None:
         value = getattr(settings, self._name)
         if isinstance(self.editor, Choices):
+            options = getattr(SWITCHES[self._name].domain, "options", ())
+            self.editor.addItems([o for o in options if self.editor.findText(o) < 0])  # a new rule
             self.editor.show_choice(value)
         else:
             self.editor.show_text(format_value(value))

@@ -3,14 +3,36 @@
 import numpy as np
 from PySide6.QtGui import QColor
 
-from almviz.core.inspection import why_no_rows
+from almviz.core.frame import Frame, Moment
+from almviz.core.inspection import tilt_counts, why_no_rows
 from almviz.core.units import round_up
-from almviz.ui.panels.plot import Curve, PlotPanel
+from almviz.ui.graph import Curve, Graph
+from almviz.ui.panels.plot import PlotPanel
 from almviz.ui.session import Session
 from almviz.view.options import Scope
 
-_BINS = 30
-_SPANS = (30.0, 60.0, 90.0)  # degrees
+_CURVES = (Curve("d", "direction"), Curve("n", "normal", True, 1.5))
+
+
+def show_tilts(graph: Graph, frame: Frame, moment: Moment, *, loaded_only: bool) -> None:
+    rows, tilts = frame.rows, np.empty((2, 0))
+    if rows is not None:
+        geometry = rows.geometry(moment)
+        moment, tilts = geometry.moment, np.array([geometry.tilt_direction, geometry.tilt_normal])
+        tilts = tilts[:, rows.loaded] if loaded_only else tilts
+    graph.axis_labels["bottom"] = f"Tilt from the vertical, {moment} (°)"
+    edges, counts = tilt_counts(tilts)
+    middles = 0.5 * (edges[:-1] + edges[1:])
+    d, n = graph.set_lines(
+        {c: (middles, k.astype(float)) for c, k in zip(_CURVES, counts, strict=True)}
+    )
+    fill = QColor(graph.colours.direction)
+    fill.setAlphaF(0.3)
+    d.setData(edges, counts[0], stepMode="center", fillLevel=0, brush=fill)
+    n.setData(edges, counts[1], stepMode="center")
+    top = round_up(max(float(np.max(counts)), 5.0))
+    graph.plot.setRange(xRange=(0, edges[-1]), yRange=(0, top), padding=0.03)
+    graph.say_when_empty("" if tilts.size else why_no_rows(frame))
 
 
 class TiltHistogram(PlotPanel):
@@ -19,27 +41,5 @@ class TiltHistogram(PlotPanel):
         self.scope = self.add_row_scope()
 
     def refresh(self) -> None:
-        rows, moment = self.session.status.frame.rows, self.session.options.moment
-        tilts = np.empty((2, 0))
-        if rows is not None:
-            geometry = rows.geometry(moment)
-            moment, tilts = (
-                geometry.moment,
-                np.array([geometry.tilt_direction, geometry.tilt_normal]),
-            )
-            if self.scope.currentText() == Scope.LOADED:
-                tilts = tilts[:, rows.loaded]
-        self.axis_labels["bottom"] = f"Tilt from the vertical, {moment} (°)"
-        d, n = self.use_curves([Curve("d", "direction"), Curve("n", "normal", True, 1.5)])
-
-        largest = np.nan_to_num(tilts).max(initial=0.0)
-        span = next((span for span in _SPANS if largest <= span), _SPANS[-1])
-        edges = np.linspace(0.0, span, _BINS + 1)
-        counts = [np.histogram(values[np.isfinite(values)], edges)[0] for values in tilts]
-        fill = QColor(self.session.palette.direction)
-        fill.setAlphaF(0.3)
-        d.setData(edges, counts[0], stepMode="center", fillLevel=0, brush=fill)
-        n.setData(edges, counts[1], stepMode="center")
-        top = round_up(max(np.max(counts), 5))
-        self.plot.setRange(xRange=(0, span), yRange=(0, top), padding=0.03)
-        self.say_when_empty("" if tilts.size else why_no_rows(self.session.status.frame))
+        session, loaded_only = self.session, self.scope.currentText() == Scope.LOADED
+        show_tilts(self, session.status.frame, session.options.moment, loaded_only=loaded_only)

@@ -10,7 +10,8 @@ from PySide6.QtCore import Qt
 from almviz.core.series import Series
 from almviz.core.status import time_span
 from almviz.core.units import round_up
-from almviz.ui.panels.plot import Curve, PlotPanel
+from almviz.ui.graph import Curve, Line
+from almviz.ui.panels.plot import PlotPanel
 from almviz.ui.session import Session
 from solver.arrays import Floats
 
@@ -18,8 +19,6 @@ _MOST_POINTS = 600
 _MOST_FAINT = 8
 # Of the plot's height. Only this many of the latest changes get a label, so that none collide.
 _LABEL_LEVELS = (0.92, 0.77, 0.62)
-
-Line = tuple[Floats, Floats]  # times and values
 
 
 def thinned(times: Floats, values: Floats) -> tuple[Floats, Floats]:
@@ -57,14 +56,13 @@ class TimePlot(PlotPanel):
     def other_branches(self, curve: Curve, read: Callable[[Series], Floats]) -> dict[Curve, Line]:
         """Faint curves, with one entry in the key."""
         status = self.session.status
-        others = [b.series for b in status.branches if b.number != status.branch][-_MOST_FAINT:]
-        return {
-            Curve("other branches" * (k == 0), "ghost", curve.dashed, 1.2, 0.7, hash((curve, k))): (
-                series["time"],
-                read(series),
-            )
-            for k, series in enumerate(others)
-        }
+        others = [branch for branch in status.branches if branch.number != status.branch]
+        lines = {}
+        for place, branch in enumerate(others[-_MOST_FAINT:]):
+            name, title = "other branches" * (place == 0), f"branch {branch.number}"
+            faint = Curve(name, "ghost", curve.dashed, 1.2, 0.7, title)
+            lines[faint] = (branch.series["time"], read(branch.series))
+        return lines
 
     def show_lines(
         self,
@@ -76,7 +74,7 @@ class TimePlot(PlotPanel):
     ) -> None:
         """`least` is the smallest range that the vertical axis may have."""
         status, drawn = self.session.status, []
-        for item, line in zip(self.use_curves(list(lines)), lines.values(), strict=True):
+        for item, line in zip(self.set_lines(lines), lines.values(), strict=True):
             times, values = thinned(*line)
             item.setData(times, values, connect="finite")
             drawn.append(values)

@@ -13,7 +13,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from almviz.core.fan import fan_of
 from almviz.core.frame import Frame, Moment
+from almviz.core.inspection import why_no_rows
 from almviz.core.row_table import UNKNOWN
 from almviz.core.units import prefixed
 from almviz.ui.panels.edge_on import EdgeOnDiagram
@@ -61,9 +63,9 @@ class BalanceTable(QFrame):
     def refresh(self, frame: Frame, vertex: int, *, free: bool) -> None:
         balance = frame.balance
         forces = {term: getattr(balance, term)[vertex] for term in _TERMS} if balance else {}
-        # The weight sets the unit, which then holds still from frame to frame.
+        # The weight sets the unit while it can, so that it holds still from frame to frame.
         sizes = [float(np.abs(force).max()) for force in forces.values()]
-        factor, unit = prefixed(sizes[0] or max(sizes) if sizes else 0.0, "N")
+        factor, unit = prefixed(max(sizes[0], max(sizes) / 10) if sizes else 0.0, "N")
         self.title.setText(
             f"Forces {frame.rows.force_moment if frame.rows else Moment.APPLIED} ({unit})"
         )
@@ -97,7 +99,7 @@ class VertexPanel(Panel):
         for action in actions:
             header.addWidget(button(action))
 
-        self.balance, self.diagram = BalanceTable(), EdgeOnDiagram(session)
+        self.balance, self.diagram = BalanceTable(), EdgeOnDiagram()
         details = QWidget()
         column = QVBoxLayout(details)
         column.setContentsMargins(0, 0, 0, 0)
@@ -129,4 +131,5 @@ class VertexPanel(Panel):
             tooltip(f"The body's own vertex {vertex - body.first_vertex}, at ({place}) m.")
         )
         self.balance.refresh(status.frame, vertex, free=free)
-        self.diagram.refresh(vertex)
+        fan, empty = fan_of(status.scene, status.frame, vertex), why_no_rows(status.frame)
+        self.diagram.show_fan(fan, self.session.palette, empty, self.session.options.row)

@@ -1,0 +1,83 @@
+"""Run up to nine variants on one clock, and say which switch mattered."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tqdm import tqdm
+
+from almviz.cli.arguments import Parser, number
+from almviz.cli.machine import can_draw_pictures, require_pictures
+from almviz.cli.output import Exit, check_outputs, print_json, print_table, warn
+from almviz.cli.progress import telling_of_compilation
+from almviz.cli.study import add_study, study_from
+from solver.domains import Number
+
+if TYPE_CHECKING:
+    from almviz.core.study.comparison import Comparison
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("sources", metavar="SOURCE", nargs="+", help="bundled names or scene files")
+    add_study(parser)
+    seeds = number(Number(low=1, high=100, whole=True))
+    parser.add_argument(
+        "--seeds", metavar="N", type=seeds, default=1, help="runs with other jitter"
+    )
+    parser.add_argument("--markdown", metavar="F.md", type=Path, help="write the table as Markdown")
+    parser.add_argument("--gif", metavar="F.gif", type=Path, help="write the 3D views, animated")
+
+
+def execute(options: argparse.Namespace) -> int:
+    from almviz.core.exports import write_text
+    from almviz.core.study import summary
+    from almviz.core.study.comparison import Comparison
+
+    comparison = Comparison(study_from(options, options.sources, options.seeds))
+    check_outputs(options, options.sources, report=".html", markdown="", gif=".gif")
+    if options.gif:
+        require_pictures("--gif")
+    for warning in comparison.warnings:
+        warn(warning)
+    with telling_of_compilation(), tqdm(total=100, unit="%", disable=None, leave=False) as bar:
+        comparison.compute(lambda share: bar.update(round(100 * share) - bar.n))
+
+    if options.json:
+        print_json(comparison.records())
+    else:
+        print_table(summary.results_table(comparison))
+        print("", *summary.conclusions(comparison), "", sep="\n")
+        print_table(summary.partings_table(comparison))
+    if options.markdown:
+        write_text(options.markdown, summary.markdown(comparison))
+    if options.report or options.gif:
+        _write_pictures(comparison, options)
+    if options.show:
+        from almviz.ui.app import launch_study
+
+        return launch_study(comparison)
+    return Exit.FAILED if any(lane.figures.stopped for lane in comparison.lanes) else Exit.OK
+
+
+def _write_pictures(comparison: "Comparison", options: argparse.Namespace) -> None:
+    lanes, picture = comparison.lanes, None
+    if options.gif or can_draw_pictures():
+        from almviz.view.animation import gif_times, save_gif
+        from almviz.view.grid import headless_grid
+
+        with headless_grid(comparison) as grid:
+            if options.gif:
+                times = tqdm(
+                    gif_times(comparison.seconds), unit="picture", disable=None, leave=False
+                )
+                save_gif(
+                    (grid.picture_of([lane.sight(t) for lane in lanes]) for t in times), options.gif
+                )
+            picture = grid.picture_of([lane.sight(comparison.seconds) for lane in lanes], 1.25)
+    else:
+        warn("there is no OpenGL here, so the report has no 3D views.")
+    if options.report:
+        from almviz.report.pages import write_comparison
+
+        sights = [lane.sight(comparison.inspect_at) for lane in lanes]
+        write_comparison(options.report, comparison, sights, picture, options.notes)

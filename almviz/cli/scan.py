@@ -1,0 +1,67 @@
+"""Run a grid of variants in parallel, and map their speed or drift."""
+
+import argparse
+import contextlib
+from pathlib import Path
+
+from tqdm import tqdm
+
+from almviz.cli.arguments import Parser, number
+from almviz.cli.output import Exit, check_outputs, print_json, print_table, warn
+from almviz.cli.progress import telling_of_compilation
+from almviz.cli.study import add_study, study_from
+from solver.domains import Number
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help="a bundled name or a scene file")
+    add_study(parser)
+    parser.add_argument("--measure", choices=("speed", "drift"), default="speed", help="to map")
+    parser.add_argument("--map", metavar="F.png", type=Path, help="draw the maps, as PNG or SVG")
+    parser.add_argument("--csv", metavar="F", type=Path, help="write a line for each run")
+    jobs = number(Number(low=1, high=1000, whole=True))
+    parser.add_argument(
+        "--jobs", metavar="N", type=jobs, default=0, help="default: one for each core"
+    )
+
+
+def execute(options: argparse.Namespace) -> int:
+    from almviz.core.exports import write_table
+    from almviz.core.study.maps import CELL_KEY, SHOWN, maps_across, maps_of, scan_table
+    from almviz.core.study.scan import Scan
+
+    scan, shown, code = Scan(study_from(options, [options.source])), SHOWN[options.measure], Exit.OK
+    check_outputs(options, [options.source], report=".html", map=".png .svg", csv="")
+    try:
+        with telling_of_compilation(), contextlib.closing(scan.run(jobs=options.jobs)) as runs:
+            for _ in tqdm(runs, total=len(scan.cases), unit="run", disable=None, leave=False):
+                pass
+    except KeyboardInterrupt:
+        warn(f"stopped by Ctrl+C. {len(scan.finished)} of {len(scan.cases)} runs are kept.")
+        code = Exit.INTERRUPTED
+
+    if options.csv:
+        write_table(options.csv, scan_table(scan))
+    for outcome in scan.finished:
+        if outcome.figures.stopped:
+            warn(f"{outcome.case.label}: {outcome.figures.stopped}")
+    if options.json:
+        print_json(outcome.as_dict() for outcome in scan.finished)
+    else:
+        print(f"{shown.label}. {CELL_KEY}")
+        for one in maps_of(scan):
+            print(f"\n{one.heading}")
+            print_table(one.table(shown), [False] + [True] * len(one.columns))
+    if options.map:
+        from almviz.view.map_picture import save_maps
+
+        save_maps(maps_of(scan), shown, options.map, maps_across(scan))
+    if options.report:
+        from almviz.report.pages import write_scan
+
+        write_scan(options.report, scan, shown, options.notes)
+    if options.show and code == Exit.OK:
+        from almviz.ui.app import launch_study
+
+        return launch_study(scan)
+    return code

@@ -1,0 +1,154 @@
+"""A few runs on one clock."""
+
+import itertools
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from almviz.core.fan import Fan, fan_of
+from almviz.core.frame import Frame
+from almviz.core.history import DEFAULT_BUDGET
+from almviz.core.inspection import hardest_pushed
+from almviz.core.run import Run
+from almviz.core.scene import Scene
+from almviz.core.series import Series
+from almviz.core.stepping import Checkpoint
+from almviz.core.study.outcome import Figures, Outcome, figures_of, play_out
+from almviz.core.study.plan import MOST_COMPARED, Case, Study
+from solver.arrays import Floats, Ints
+
+PARTING = 1 / 20  # of the margin
+
+
+class Sight(NamedTuple):
+    """One run at one time."""
+
+    frame: Frame
+    drift: float  # m
+    vertex: int | None  # pushed sideways hardest
+    fan: Fan | None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Lane:
+    """One finished run."""
+
+    case: Case
+    run: Run
+    positions: list[Floats]  # for each frame
+    seeds: list[Figures]  # the scene's own first
+    _stepping: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def scene(self) -> Scene:
+        return self.run.scene
+
+    @property
+    def series(self) -> Series:
+        return self.run.series
+
+    @property
+    def figures(self) -> Figures:
+        return self.seeds[0]
+
+    def sight(self, time: float, checkpoint: Checkpoint = None) -> Sight:
+        index = self.series.frame_at(time)
+        with self._stepping:
+            frame = self.run.replay.frame(self.run.branch, index, checkpoint)
+        vertex = hardest_pushed(self.scene, frame)
+        fan = None if vertex is None else fan_of(self.scene, frame, vertex)
+        return Sight(frame, float(self.series["drift"][index]), vertex, fan)
+
+    def outline(self, time: float, edges: Ints) -> Floats:
+        """The edges from above, (2, N) m, with a NaN between each and the next."""
+        ends = self.positions[self.series.frame_at(time)][edges] @ self.scene.axes[:2].T
+        return np.concatenate([ends, np.full((len(edges), 1, 2), np.nan)], axis=1).reshape(-1, 2).T
+
+
+def parting_time(first: Lane, second: Lane) -> float | None:
+    """When any vertex first differs by a twentieth of the margin; None if none ever does."""
+    coarse, fine = sorted((first, second), key=lambda lane: lane.scene.settings.rate)
+    limit = PARTING * min(lane.scene.settings.margin for lane in (first, second))
+    for time, positions in zip(coarse.series["time"].tolist(), coarse.positions, strict=True):
+        if time > fine.series["time"][-1] + 0.5 / fine.scene.settings.rate:
+            break
+        other = fine.positions[fine.series.frame_at(time)]
+        if np.linalg.norm(positions - other, axis=1).max() >= limit:
+            return float(time)
+    return None
+
+
+class Comparison:
+    """Making one checks the study. `compute` runs it."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.cases = study, study.cases(MOST_COMPARED)
+        self.scenes = [case.load() for case in self.cases]
+        self.seconds = study.duration()
+        self.inspect_at = min(study.inspect_at, self.seconds)
+        self.lanes: list[Lane] = []
+        self.partings: dict[tuple[int, int], float | None] = {}  # for runs with the same vertices
+
+    @property
+    def warnings(self) -> list[str]:
+        notes = [warning for scene in self.scenes for warning in scene.warnings]
+        if self.study.seeds > 1:
+            plain = (scene.source for scene in self.scenes if scene.seed is None)
+            notes += [f"{source} has no jitter, so its seeds all give one run." for source in plain]
+        return list(dict.fromkeys(notes))
+
+    def compute(self, progress: Callable[[float], object], checkpoint: Checkpoint = None) -> None:
+        """`progress` gets the share that is done."""
+        lanes: list[Lane] = []
+        for case, scene in zip(self.cases, self.scenes, strict=True):
+            lanes.append(
+                self._lane(
+                    case, scene, lambda s: progress((len(lanes) + s) / len(self.cases)), checkpoint
+                )
+            )
+        self.partings = {
+            (a, b): parting_time(lanes[a], lanes[b])
+            for a, b in itertools.combinations(range(len(lanes)), 2)
+            if lanes[a].scene.vertex_count == lanes[b].scene.vertex_count
+        }
+        self.lanes = lanes
+
+    def reach(self) -> tuple[Floats, Floats]:
+        """The least and greatest x and y that any vertex has in any run."""
+        poses = ((lane, x) for lane in self.lanes for x in lane.positions)
+        flat = (positions @ lane.scene.axes[:2].T for lane, positions in poses)
+        ends = np.concatenate([[points.min(axis=0), points.max(axis=0)] for points in flat])
+        return ends.min(axis=0), ends.max(axis=0)
+
+    def records(self) -> list[dict[str, Any]]:
+        def parting(a: int, b: int) -> float | None:
+            return self.partings.get((min(a, b), max(a, b)))
+
+        return [
+            Outcome(lane.case, lane.figures).as_dict()
+            | {
+                "seeds": [figures.as_dict() for figures in lane.seeds],
+                "first_differs": [parting(a, b) for b in range(len(self.lanes))],
+            }
+            for a, lane in enumerate(self.lanes)
+        ]
+
+    def _lane(
+        self, case: Case, scene: Scene, progress: Callable[[float], object], checkpoint: Checkpoint
+    ) -> Lane:
+        run, count = Run(scene, budget=DEFAULT_BUDGET // len(self.cases)), self.study.seeds
+        positions = [run.frame.positions]
+
+        def keep(frame: Frame) -> None:
+            positions.append(frame.positions)
+            progress(min(frame.time / self.seconds, 1.0) / count)
+
+        seeds = [play_out(run, self.seconds, self.inspect_at, checkpoint, keep)]
+        for more in range(1, count):
+            other = case.load(("seed", (scene.seed or 0) + more))
+            seeds.append(figures_of(other, self.seconds, self.inspect_at, checkpoint))
+            progress((more + 1) / count)
+        return Lane(case=case, run=run, positions=positions, seeds=seeds)

@@ -1,0 +1,120 @@
+"""What a study runs: every source with every combination of the varied keys."""
+
+import itertools
+import math
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from almviz.core import plugins
+from almviz.core.errors import InputError
+from almviz.core.events import format_value
+from almviz.core.opening import is_recording
+from almviz.core.overrides import parse_value, split_assignment
+from almviz.core.scene import Scene
+from almviz.core.scene_file import load_scene
+from solver.switches import switch_name
+
+MOST_COMPARED, MOST_SCANNED = 9, 10_000
+
+
+def parse_variation(text: str) -> tuple[str, tuple[str, ...]]:
+    """`KEY=A,B`. A value that is a list goes in brackets."""
+    key, listed = split_assignment(text)
+    values = tuple(value.strip() for value in re.split(r",(?![^\[]*\])", listed))
+    if not all(values):
+        raise ValueError(f"{text!r} has an empty value. Write KEY=A,B, such as rho_floor=1,0.")
+    return key, values
+
+
+def variations(pairs: list[tuple[str, tuple[str, ...]]]) -> dict[str, tuple[object, ...]]:
+    vary: dict[str, tuple[object, ...]] = {}
+    for key, values in pairs:
+        name = switch_name(key) or key
+        if name.casefold() in map(str.casefold, vary):
+            raise InputError(f"{name} is varied twice. Give all its values at once.")
+        vary[name] = values
+    return vary
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    source: str
+    values: Mapping[str, object]  # of the varied keys, as they were given
+    overrides: tuple[tuple[str, object], ...]
+    is_named: bool  # whether its label needs the source to be told from the others
+
+    @property
+    def source_name(self) -> str:
+        return Path(self.source).name
+
+    @property
+    def label(self) -> str:
+        parts = [f"{key}={format_value(value)}" for key, value in self.values.items()]
+        return ", ".join([self.source_name] * (self.is_named or not parts) + parts)
+
+    @property
+    def settings(self) -> dict[str, object]:
+        given = dict(self.overrides) | dict(self.values)
+        return {key: parse_value(v) if isinstance(v, str) else v for key, v in given.items()}
+
+    def load(self, *more: tuple[str, object]) -> Scene:
+        return load_scene(self.source, [*self.overrides, *self.values.items(), *more])
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Study:
+    sources: tuple[str, ...]
+    vary: Mapping[str, tuple[object, ...]]
+    overrides: tuple[tuple[str, object], ...] = ()
+    seconds: float | None = None  # by default the longest of the scenes'
+    inspect_at: float = 1.0  # s
+    seeds: int = 1
+
+    def cases(self, most: int) -> list[Case]:
+        """The last key runs fastest. Raises InputError before anything is run."""
+        count = len(self.sources) * math.prod(map(len, self.vary.values()))
+        if not 0 < count <= most:
+            remedy = (
+                "Use scan for more." if most == MOST_COMPARED and count else "Change the values."
+            )
+            raise InputError(f"that makes {count:,} runs, and it takes 1 to {most:,}. {remedy}")
+        if "seconds" in map(str.casefold, self.vary):
+            raise InputError("seconds cannot be varied: the runs share one clock.")
+        if len(set(self.sources)) < len(self.sources):
+            raise InputError("a source is given twice. Give each once.")
+        for source in self.sources:
+            if is_recording(source):
+                raise InputError(f"{source}: a study runs scenes, and this is a recording.")
+        for key, values in self.vary.items():
+            if len(set(map(format_value, values))) < len(values):
+                raise InputError(f"{key} has the same value twice. Give each once.")
+        return [
+            Case(
+                source,
+                dict(zip(self.vary, values, strict=True)),
+                self.overrides,
+                len(self.sources) > 1,
+            )
+            for source in self.sources
+            for values in itertools.product(*self.vary.values())
+        ]
+
+    def duration(self) -> float:
+        return self.seconds or max(load_scene(s, self.overrides).seconds for s in self.sources)
+
+    def command(self, name: str) -> str:
+        """The command line that gives the same."""
+        words = ["almviz", name, *self.sources]
+        for path in plugins.LOADED:
+            words += ["--plugin", path]
+        for key, value in self.overrides:
+            words += ["--set", f"{key}={format_value(value)}"]
+        for key, values in self.vary.items():
+            words += ["--vary", f"{key}={','.join(map(format_value, values))}"]
+        words += ["--seconds", format_value(self.seconds)] * (self.seconds is not None)
+        words += ["--inspect-at", format_value(self.inspect_at)] * (self.inspect_at != 1.0)
+        words += ["--seeds", str(self.seeds)] * (self.seeds > 1)
+        return shlex.join(words)

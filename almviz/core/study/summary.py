@@ -1,0 +1,135 @@
+"""A comparison as a table, and as what its numbers show and no more."""
+
+import itertools
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from almviz.core.events import format_value
+from almviz.core.study.comparison import Comparison, Lane
+from almviz.core.study.outcome import Figures
+from almviz.core.units import counted
+
+Table = list[list[str]]  # the first line is the heading
+
+
+def number(value: float) -> str:
+    """Three digits, with no exponent where people would not write one."""
+    if math.isnan(value):
+        return "–"
+    rounded = float(f"{value:.3g}")
+    return f"{rounded:,.0f}" if 1e3 <= abs(rounded) < 1e9 else f"{rounded:g}"
+
+
+def _span(values: Sequence[float]) -> str:
+    known = sorted(value for value in values if not math.isnan(value)) or [math.nan]
+    return " to ".join(dict.fromkeys(map(number, (known[0], known[-1]))))
+
+
+def results_table(comparison: Comparison) -> Table:
+    """With several seeds, a cell has the range over them."""
+    study = comparison.study
+    is_named = len(study.sources) > 1 or not study.vary
+    drifts = [f"Drift at {time:g} s (cm)" for time in (comparison.inspect_at, comparison.seconds)]
+    table = [["Run", *["Scene"] * is_named, *study.vary, *drifts, "Speed (mm/s)", "Verdict"]]
+    for place, lane in enumerate(comparison.lanes, 1):
+        verdicts = Counter(figures.verdict for figures in lane.seeds)
+        table.append(
+            [
+                str(place),
+                *[lane.case.source_name] * is_named,
+                *map(format_value, lane.case.values.values()),
+                _span([100 * figures.drift_at_inspect for figures in lane.seeds]),
+                _span([100 * figures.drift for figures in lane.seeds]),
+                _span([1000 * figures.speed for figures in lane.seeds]),
+                ", ".join(f"{v} ({n})" if study.seeds > 1 else v for v, n in verdicts.items()),
+            ]
+        )
+    return table
+
+
+def partings_table(comparison: Comparison) -> Table:
+    """Empty for a single run."""
+    count = len(comparison.lanes)
+
+    def cell(a: int, b: int) -> str:
+        if (a, b) not in comparison.partings:
+            return "" if b <= a else "other mesh"
+        time = comparison.partings[a, b]
+        return "never" if time is None else f"{time:.3f}"
+
+    heading = ["First differ (s)", *(f"Run {b + 1}" for b in range(1, count))]
+    lines = [[f"Run {a + 1}", *(cell(a, b) for b in range(1, count))] for a in range(count - 1)]
+    return [heading, *lines] if lines else []
+
+
+def _pairs(lanes: list[Lane], key: str) -> Iterator[tuple[Lane, Lane]]:
+    """Those that differ in this key alone."""
+    for a, b in itertools.combinations(lanes, 2):
+        if [name for name in a.case.values if a.case.values[name] != b.case.values[name]] == [key]:
+            yield a, b
+
+
+def _factors(pairs: list[tuple[Figures, Figures]]) -> str:
+    speeds = [sorted((a.speed, b.speed)) for a, b in pairs if not (a.stopped or b.stopped)]
+    ratios = [fast / slow if slow else math.inf if fast else 1.0 for slow, fast in speeds]
+    return f" Speeds differ by a factor of {_span(ratios)}." if ratios else ""
+
+
+def _effect(lanes: list[Lane], key: str) -> tuple[bool, str]:
+    """Whether the key changed a verdict, and the sentences that say so."""
+    changed: list[tuple[Figures, Figures]] = []
+    kept: list[tuple[Figures, Figures]] = []
+    changes = []
+    for a, b in _pairs(lanes, key):
+        for pair in zip(a.seeds, b.seeds, strict=True):
+            is_change = pair[0].verdict != pair[1].verdict
+            (changed if is_change else kept).append(pair)
+            if is_change:
+                first, second = (format_value(lane.case.values[key]) for lane in (a, b))
+                changes.append(f"{pair[0].verdict} at {first}, {pair[1].verdict} at {second}")
+    pairs = counted(len(changed) + len(kept), "pair")
+    if not changed:
+        return False, f"{key} did not change the verdict in {pairs} of runs.{_factors(kept)}"
+    how = "; ".join(dict.fromkeys(changes))
+    share = f"{len(changed)} of {pairs}"
+    return True, f"{key} changed the verdict in {share} of runs: {how}.{_factors(changed)}"
+
+
+def conclusions(comparison: Comparison) -> list[str]:
+    """For each scene and key, from the pairs of runs that differ in that key alone."""
+    study, lines = comparison.study, []
+    keys = [key for key, values in study.vary.items() if len(values) > 1]
+    for source in study.sources:
+        lanes = [lane for lane in comparison.lanes if lane.case.source == source]
+        effects = {key: _effect(lanes, key) for key in keys}
+        said = [text for _, text in sorted(effects.values(), key=lambda effect: not effect[0])]
+        causes = [key for key, (changed, _) in effects.items() if changed]
+        if len(causes) == 1 and len(keys) > 1:
+            said.append(
+                f"Of the keys varied, {causes[0]} alone is the cause of the change in verdict."
+            )
+        prefix = f"{lanes[0].case.source_name}: " * (len(study.sources) > 1)
+        lines += [prefix + text for text in said]
+    failures = enumerate((lane.figures.stopped for lane in comparison.lanes), 1)
+    return lines + [f"Run {place}: {why}" for place, why in failures if why]
+
+
+def _escaped(text: str) -> str:
+    # An underscore between two letters is no markup.
+    return re.sub(r"[\\`*\[\]<>|&~$#@!]|(?<!\w)_|_(?!\w)", r"\\\g<0>", text)
+
+
+def markdown_table(table: Table) -> str:
+    lines = [list(map(_escaped, line)) for line in table]
+    lines.insert(1, ["---"] * len(table[0]))
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def markdown(comparison: Comparison) -> str:
+    """For pasting into a pull request."""
+    tables = (table for table in (results_table(comparison), partings_table(comparison)) if table)
+    said = "".join(f"- {_escaped(line)}\n" for line in conclusions(comparison))
+    command = f"    {comparison.study.command('compare')}\n"
+    return "\n".join([*map(markdown_table, tables), said, "To reproduce:\n", command])

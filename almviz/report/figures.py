@@ -1,0 +1,215 @@
+"""The report's plots. Plotly reads labels as markup, so every outside text is escaped."""
+
+import math
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from almviz.core.fan import ARROW_NAMES, Fan
+from almviz.core.frame import Frame, Moment
+from almviz.core.inspection import tilt_counts
+from almviz.core.study.comparison import Comparison
+from almviz.core.study.maps import Map, Shown, cell_text
+from almviz.view.map_picture import COLOUR_MAP
+from almviz.view.palette import PALETTES, RUN_COLOURS
+from solver.arrays import Floats
+
+_LIGHT = PALETTES["light"]
+_LOOKS: dict[str, dict[str, Any]] = {
+    "d": {"color": _LIGHT.direction, "width": 3},
+    "n": {"color": _LIGHT.normal, "width": 1.6, "dash": "dash"},
+}
+_MOST_PICTURES = 121
+
+
+def _figure(traces: Sequence[Any], height: int, **layout: Any) -> Any:
+    margin = {"l": 55, "r": 15, "t": 15, "b": 45}
+    figure = go.Figure(list(traces))
+    figure.update_layout(template="simple_white", height=height, margin=margin, showlegend=False)
+    return figure.update_layout(**layout)
+
+
+def _lines(points: Floats, line: dict[str, Any], **more: Any) -> Any:
+    x, y = points.round(6).tolist()
+    return go.Scatter(x=x, y=y, mode="lines", line=line, **more)
+
+
+def top_view(comparison: Comparison) -> Any:
+    """From above and, beside it, drift against time, under one slider."""
+    lanes, end = comparison.lanes, comparison.seconds
+    count = min(max(lane.series.frames for lane in lanes), _MOST_PICTURES)
+    times = np.linspace(0.0, end, max(count, 2)).tolist()
+    top = max(100 * max(float(lane.series["drift"].max()) for lane in lanes), 1.0)
+    right = {"xaxis": "x2", "yaxis": "y2"}
+
+    def moving(time: float) -> list[Any]:
+        borders = [
+            _lines(
+                lane.outline(time, lane.scene.free_border),
+                {"color": colour, "width": 2.5},
+                hoverinfo="skip",
+                showlegend=False,
+            )
+            for lane, colour in zip(lanes, RUN_COLOURS, strict=False)
+        ]
+        cursor = np.array([[time, time], [0.0, top]])
+        return [
+            *borders,
+            _lines(cursor, {"color": _LIGHT.text, "width": 1}, showlegend=False, **right),
+        ]
+
+    still = []
+    for k, lane in enumerate(lanes):
+        scene, series = lane.scene, lane.series
+        for name, edges, line in (
+            ("fixed bodies", scene.fixed_border, {"color": _LIGHT.fixed_edge}),
+            ("start", scene.free_border, {"color": _LIGHT.text, "dash": "dash", "width": 1}),
+        ):
+            still.append(
+                _lines(
+                    lane.outline(0.0, edges), line, name=name, showlegend=k == 0, hoverinfo="skip"
+                )
+            )
+        drift, name = (
+            np.array([series["time"], 100 * series["drift"]]),
+            f"{k + 1}: {escape(lane.case.label)}",
+        )
+        still.append(_lines(drift, {"color": RUN_COLOURS[k]}, name=name, **right))
+    low, high = comparison.reach()
+    pad = 0.06 * float((high - low).max())
+
+    def go_to(names: Any, duration: float) -> list[Any]:
+        frame = {"duration": duration, "redraw": False}
+        return [
+            names,
+            {
+                "frame": frame,
+                "mode": "immediate",
+                "transition": {"duration": 0},
+                "fromcurrent": True,
+            },
+        ]
+
+    names = [f"{time:.3g}" for time in times]
+    steps = [
+        {"label": name, "method": "animate", "args": go_to([str(k)], 0)}
+        for k, name in enumerate(names)
+    ]
+    buttons = [
+        {"label": "Play", "method": "animate", "args": go_to(None, 1000 * times[1])},
+        {"label": "Pause", "method": "animate", "args": go_to([None], 0)},
+    ]
+    figure = _figure(
+        [*moving(end), *still],
+        600,
+        showlegend=True,
+        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        xaxis={"domain": [0, 0.46], "title": "x (m)", "range": [low[0] - pad, high[0] + pad]},
+        yaxis={"title": "y (m)", "scaleanchor": "x", "range": [low[1] - pad, high[1] + pad]},
+        xaxis2={"domain": [0.55, 1], "title": "Time (s)", "range": [0, end], "anchor": "y2"},
+        yaxis2={"title": "Drift (cm)", "range": [0, 1.04 * top], "anchor": "x2"},
+        sliders=[
+            {
+                "steps": steps,
+                "active": len(steps) - 1,
+                "x": 0.14,
+                "len": 0.86,
+                "y": -0.1,
+                "currentvalue": {"prefix": "Time: ", "suffix": " s"},
+            }
+        ],
+        updatemenus=[
+            {
+                "type": "buttons",
+                "buttons": buttons,
+                "direction": "left",
+                "x": 0,
+                "xanchor": "left",
+                "y": -0.2,
+            }
+        ],
+    )
+    moved = list(range(len(lanes) + 1))
+    figure.frames = [
+        go.Frame(data=moving(t), traces=moved, name=str(k)) for k, t in enumerate(times)
+    ]
+    return figure
+
+
+def fan_figure(fan: Fan) -> Any:
+    traces = []
+    for convention, arrows in fan.arrows.items():
+        name = ARROW_NAMES[convention]
+        for loaded in (False, True):
+            tips = arrows[fan.loaded == loaded] * (1.0 if name == "n" else 0.86)
+            points = np.stack([np.zeros_like(tips), tips, np.full_like(tips, np.nan)], axis=1)
+            trace = _lines(
+                points.reshape(-1, 2).T, _LOOKS[name], name=name, opacity=1.0 if loaded else 0.25
+            )
+            head = {"symbol": "arrow", "angleref": "previous", "size": [0, 10, 0] * len(tips)}
+            traces.append(trace.update(mode="lines+markers", marker=head))
+    lowest = min(float(np.nan_to_num(arrows[:, 1]).min()) for arrows in fan.arrows.values())
+    return _figure(
+        traces,
+        230,
+        xaxis={"title": f"Sideways, {fan.heading % 360:.0f}° from x", "range": [-1.05, 1.05]},
+        yaxis={"title": "Up", "range": [min(lowest, 0.0) - 0.05, 1.05], "scaleanchor": "x"},
+    )
+
+
+def histogram(frame: Frame) -> Any:
+    assert frame.rows is not None
+    geometry = frame.rows.geometry(Moment.APPLIED)
+    edges, counts = tilt_counts(np.array([geometry.tilt_direction, geometry.tilt_normal]))
+    traces = [
+        _lines(np.array([edges, np.append(count, 0)]), _LOOKS[name] | {"shape": "hv"}, name=name)
+        for name, count in zip("dn", counts, strict=True)
+    ]
+    return _figure(
+        traces, 210, xaxis={"title": f"Tilt, {geometry.moment} (°)"}, yaxis={"title": "Rows"}
+    )
+
+
+def map_figure(one: Map, shown: Shown) -> Any:
+    def power(cell: Any) -> float | None:
+        return math.log10(max(shown.read(cell), shown.low)) if cell and not cell.stopped else None
+
+    def axis(key: str, names: list[str]) -> dict[str, Any]:
+        return {
+            "title": escape(key),
+            "tickvals": list(range(len(names))),
+            "ticktext": list(map(escape, names)),
+        }
+
+    low, high = round(math.log10(shown.low)), round(math.log10(shown.high))
+    decades = list(range(low, high + 1))
+    heat = go.Heatmap(
+        z=[list(map(power, row)) for row in one.cells],
+        text=[[cell_text(cell, shown) for cell in row] for row in one.cells],
+        hovertext=[
+            [escape(cell.stopped or cell.verdict) if cell else "" for cell in row]
+            for row in one.cells
+        ],
+        hoverinfo="text",
+        texttemplate="%{text}",
+        zmin=low,
+        zmax=high,
+        colorscale=COLOUR_MAP,
+        xgap=1,
+        ygap=1,
+        colorbar={
+            "tickvals": decades,
+            "ticktext": [f"{10.0**k:g}" for k in decades],
+            "thickness": 10,
+        },
+    )
+    rows = axis(one.row_key, one.rows) | {"autorange": "reversed"}
+    return _figure(
+        [heat],
+        min(110 + 36 * len(one.rows), 800),
+        xaxis=axis(one.column_key, one.columns),
+        yaxis=rows,
+    )

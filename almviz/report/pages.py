@@ -1,0 +1,109 @@
+"""The report of a comparison, and of a scan."""
+
+import base64
+import io
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from PIL import Image
+from plotly.offline import get_plotlyjs
+from plotly.utils import PlotlyJSONEncoder
+
+from almviz import __version__
+from almviz.core.events import describe
+from almviz.core.exports import write_text
+from almviz.core.fan import ARROW_NAMES
+from almviz.core.scene import Scene
+from almviz.core.scene_file import load_scene
+from almviz.core.study.comparison import Comparison, Sight
+from almviz.core.study.maps import CELL_KEY, Shown, maps_of
+from almviz.core.study.plan import Study
+from almviz.core.study.scan import Scan
+from almviz.core.study.summary import conclusions, partings_table, results_table
+from almviz.core.units import quantity
+from almviz.report import figures
+from almviz.view.palette import RUN_COLOURS
+
+
+def _write(path: Path, study: Study, name: str, notes: str, **content: Any) -> None:
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.policies["json.dumps_kwargs"] = {"cls": PlotlyJSONEncoder}
+    environment.filters["quantity"] = quantity
+    template = (resources.files("almviz.resources") / "report.html").read_text(encoding="utf-8")
+    page = environment.from_string(template).render(
+        kind=name,
+        notes=notes.strip(),
+        version=__version__,
+        command=study.command(name),
+        plotly=get_plotlyjs(),
+        **content,
+    )
+    write_text(path, page)
+
+
+def _scene_facts(scenes: list[Scene], study: Study) -> dict[str, Any]:
+    """The title, and each scene's switches but for those that are varied."""
+    by_source = {scene.source: scene for scene in scenes}
+    switches = []
+    for source, scene in by_source.items():
+        fixed = {k: v for k, v in scene.settings.as_dict().items() if k not in study.vary}
+        switches.append((source, " ".join(describe(fixed))))
+    return {
+        "title": " and ".join(scene.title for scene in by_source.values()),
+        "switches": switches,
+    }
+
+
+def _embedded(image: Image.Image) -> str:
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG")
+    return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
+
+
+def write_comparison(
+    path: Path, comparison: Comparison, sights: list[Sight], picture: Image.Image | None, notes: str
+) -> None:
+    """`sights` are at the inspection time; `picture` has the 3D views, if they could be drawn."""
+    runs = [
+        {
+            "label": lane.case.label,
+            "colour": colour,
+            "sight": sight,
+            "fan": sight.fan and figures.fan_figure(sight.fan),
+            "histogram": figures.histogram(sight.frame),
+        }
+        for lane, sight, colour in zip(comparison.lanes, sights, RUN_COLOURS, strict=False)
+    ]
+    _write(
+        path,
+        comparison.study,
+        "compare",
+        notes,
+        **_scene_facts(comparison.scenes, comparison.study),
+        comparison=comparison,
+        results=results_table(comparison),
+        partings=partings_table(comparison),
+        conclusions=conclusions(comparison),
+        picture=picture and _embedded(picture),
+        top_view=figures.top_view(comparison),
+        runs=runs,
+        arrow_names=ARROW_NAMES,
+    )
+
+
+def write_scan(path: Path, scan: Scan, shown: Shown, notes: str) -> None:
+    study = scan.study
+    _write(
+        path,
+        study,
+        "scan",
+        notes,
+        **_scene_facts([load_scene(source, study.overrides) for source in study.sources], study),
+        scan=scan,
+        shown=shown.label,
+        cell_key=CELL_KEY,
+        maps=[(one.heading, figures.map_figure(one, shown)) for one in maps_of(scan)],
+        failures=[outcome for outcome in scan.finished if outcome.figures.stopped],
+    )

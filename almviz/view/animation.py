@@ -1,0 +1,27 @@
+"""Pictures through time, as a GIF."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+
+from PIL import Image
+
+from almviz.core.files import replacing
+
+GIF_SIZE = (900, 560)  # px
+_TICK = 0.08  # s; a GIF counts in hundredths
+_MOST_PICTURES = 150
+
+
+def gif_times(seconds: float) -> list[float]:
+    """From 0 to the end. A long run is sped up to fit."""
+    count = min(math.ceil(seconds / _TICK - 1e-9), _MOST_PICTURES - 1)
+    return [seconds * k / max(count, 1) for k in range(count + 1)]
+
+
+def save_gif(images: Iterable[Image.Image], path: Path) -> None:
+    # The octree keeps small areas of strong colour, such as arrows, that a median cut drops.
+    first, *rest = (image.quantize(method=Image.Quantize.FASTOCTREE) for image in images)
+    with replacing(path) as scratch:
+        duration = round(1000 * _TICK)
+        first.save(scratch, "GIF", save_all=True, append_images=rest, duration=duration, loop=0)

@@ -1,0 +1,97 @@
+"""The runs of a comparison side by side, under one camera."""
+
+import contextlib
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from almviz.core.study.comparison import Comparison, Sight
+from almviz.view.camera import Preset
+from almviz.view.captions import Paragraph, Phrase, legend
+from almviz.view.options import ViewOptions
+from almviz.view.overlays import Style
+from almviz.view.palette import RUN_COLOURS
+from almviz.view.picture import offscreen_plotter
+from almviz.view.plates import INSET, draw_plate
+from almviz.view.stage import Stage
+from almviz.view.subject import Subject
+
+_CELL = (480, 320)  # px in a picture
+
+
+def grid_shape(count: int) -> tuple[int, int]:
+    """Rows and columns."""
+    columns = 2 if count == 4 else min(count, 3)
+    return math.ceil(count / columns), columns
+
+
+class StageGrid:
+    def __init__(self, plotter: Any, comparison: Comparison, options: ViewOptions) -> None:
+        """The plotter must have the `grid_shape`."""
+        self._lanes, self.options = comparison.lanes, options
+        self.shape = grid_shape(len(self._lanes))
+        plotter.link_views()
+        for renderer in plotter.renderers:
+            renderer.set_background(options.palette.panel)
+        self.stages = [Stage(plotter, plotter.renderers[k]) for k in range(len(self._lanes))]
+        reach = np.concatenate([lane.positions[k] for lane in self._lanes for k in (0, -1)])
+        self.stages[0].framed = reach
+        for stage in self.stages[1:]:
+            stage.preset = None  # the first one frames for all
+        self._sights: Sequence[Sight] = ()
+
+    def close(self) -> None:
+        for stage in self.stages:
+            stage.close()
+
+    def show(self, sights: Sequence[Sight], scale: float = 1.0) -> None:
+        self._sights = sights
+        for stage, lane, sight in zip(self.stages, self._lanes, sights, strict=True):
+            stage.show(Subject(lane.scene, sight.frame, self.options), scale)
+
+    def look(self, preset: Preset) -> None:
+        self.stages[0].look(preset)
+
+    def plates(self, size: tuple[int, int], scale: float) -> list[tuple[Image.Image, int, int]]:
+        """Each run's label and one legend, with their places in a picture of this size."""
+        (rows, columns), palette, inset = self.shape, self.options.palette, round(scale * INSET / 2)
+        placed = []
+        for k, (lane, sight) in enumerate(zip(self._lanes, self._sights, strict=True)):
+            number = Phrase(f"{k + 1}", palette.text, True, Style.LINE, RUN_COLOURS[k])
+            words = (Phrase(part, palette.text) for part in lane.case.label.split(", "))
+            facts = f"drift {100 * sight.drift:.2f} cm at {sight.frame.time:.2f} s"
+            text: tuple[Paragraph, ...] = ((number, *words, Phrase(facts, palette.text, True)),)
+            plate = draw_plate(text, palette.panel, size[0] // columns, scale)
+            row, column = divmod(k, columns)
+            placed.append(
+                (plate, column * size[0] // columns + inset, row * size[1] // rows + inset)
+            )
+        subject = self.stages[0].subject
+        assert subject
+        marks = dict.fromkeys(mark for stage in self.stages for mark in stage.marks)
+        note = Phrase(f"{self.options.scope}, {self.options.moment}", palette.muted)
+        plate = draw_plate(((*legend(subject, marks)[0], note),), palette.panel, size[0], scale)
+        return [*placed, (plate, inset, size[1] - inset - plate.height)]
+
+    def picture_of(self, sights: Sequence[Sight], scale: float = 1.0) -> Image.Image:
+        self.show(sights)
+        rows, columns = self.shape
+        size = (round(scale * _CELL[0] * columns), round(scale * _CELL[1] * rows))
+        image = self.stages[0].capture(size, scale, self.stages[1:])
+        for plate, x, y in self.plates(size, scale):
+            image.paste(plate, (x, y), plate)
+        return image
+
+
+@contextlib.contextmanager
+def headless_grid(comparison: Comparison) -> Iterator[StageGrid]:
+    plotter = offscreen_plotter(grid_shape(len(comparison.lanes)))
+    grid = StageGrid(plotter, comparison, ViewOptions())
+    try:
+        yield grid
+    finally:
+        grid.close()
+        plotter.close()
