@@ -3,11 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from almviz.core.errors import AlmvizError, InputError, MachineError, RunError
+from almviz.core.version import VERSION
 
 if TYPE_CHECKING:
     from almviz.api import Frame, Run, load, register_rule, scan
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 __all__ = [
     "AlmvizError",

@@ -3,16 +3,19 @@
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QApplication
 
 from almviz.core.scene_file import load_scene
+from almviz.core.study.comparison import Comparison
+from almviz.core.study.plan import Study
 from almviz.ui.app import prepare
 from almviz.ui.export import window_picture
 from almviz.ui.preferences import Preferences
 from almviz.ui.window import MainWindow
-from almviz.view.options import Scope
+from almviz.view.options import Scope, ViewOptions
 from almviz.view.picture import save_png
 
 _SIZE = (1600, 900)
@@ -69,6 +72,24 @@ def take(window: MainWindow) -> None:
     _save(window, "close-up.png")
 
 
+def take_satellites(window: MainWindow) -> None:
+    window.session.view(theme="light", scope=Scope.LOADED, overlays=ViewOptions().overlays)
+    vary = {"force_direction": ("plane_normal", "closest_point"), "rho_floor": ("1", "0")}
+    comparison = Comparison(Study(sources=("resting-patch",), vary=vary))
+    comparison.compute(lambda _: None)
+    for name, tick in (("compare.png", 180), ("explainer.png", 174)):
+        satellites = window.satellites
+        shown: Any = (
+            satellites.explain() if "explainer" in name else satellites.show_study(comparison)
+        )
+        _settle(window)
+        shown.clock.go_to(tick)
+        for _ in range(3):
+            _settle(window)
+        shown.grab().save(str(Path(__file__).parent / "images" / name))
+        shown.close()
+
+
 if __name__ == "__main__":
     prepare(QApplication([]))
     with tempfile.TemporaryDirectory() as folder:
@@ -77,4 +98,5 @@ if __name__ == "__main__":
         main.show()
         main.session.player.start()
         take(main)
+        take_satellites(main)
         main.close()

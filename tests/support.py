@@ -9,7 +9,7 @@ from almviz.core.run import Run
 from almviz.core.scene_builder import build_scene, normalise
 from almviz.core.scene_file import load_scene
 
-PATIENCE = 120  # s; only a hang takes this long
+PATIENCE = 90  # s; only a hang takes this long
 
 SHEET = '[[body]]\nname = "sheet"\ngrid = { cells = [2, 2], cell = 0.1 }\n'
 # Free fall whose speed, squared, overflows in the ninth frame.

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+import almviz
+from almviz.core.plugins import load_plugin
 from almviz.core.scene_file import load_scene
 from docs.tables import PAGES, filled
 
@@ -24,3 +26,11 @@ def test_the_example_scene_loads(tmp_path):
         "patch",
         "plate",
     ]
+
+
+def test_the_example_rule_runs(tmp_path):
+    page = (ROOT / "docs/studies.md").read_text("utf-8")
+    (tmp_path / "rule.py").write_text(re.search(r"```python\n(.*?)```", page, re.S)[1], "utf-8")
+    load_plugin(str(tmp_path / "rule.py"))
+    rows = almviz.load("resting-patch", {"rho_rule": "trace", "rho_floor": 0}).step().rows()
+    assert rows["rho"].min() > 2 * 72

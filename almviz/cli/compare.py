@@ -1,6 +1,7 @@
 """Run up to nine variants on one clock, and say which switch mattered."""
 
 import argparse
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,7 +40,14 @@ def execute(options: argparse.Namespace) -> int:
         require_pictures("--gif")
     for warning in comparison.warnings:
         warn(warning)
-    with telling_of_compilation(), tqdm(total=100, unit="%", disable=None, leave=False) as bar:
+    with (
+        ThreadPoolExecutor(1) as beside,
+        telling_of_compilation(),
+        tqdm(total=100, unit="%", disable=None, leave=False) as bar,
+    ):
+        can_draw = beside.submit(
+            lambda: bool(options.gif or (options.report and can_draw_pictures()))
+        )
         comparison.compute(lambda share: bar.update(round(100 * share) - bar.n))
 
     if options.json:
@@ -51,7 +59,7 @@ def execute(options: argparse.Namespace) -> int:
     if options.markdown:
         write_text(options.markdown, summary.markdown(comparison))
     if options.report or options.gif:
-        _write_pictures(comparison, options)
+        _write_pictures(comparison, options, can_draw=can_draw.result())
     if options.show:
         from almviz.ui.app import launch_study
 
@@ -59,9 +67,11 @@ def execute(options: argparse.Namespace) -> int:
     return Exit.FAILED if any(lane.figures.stopped for lane in comparison.lanes) else Exit.OK
 
 
-def _write_pictures(comparison: "Comparison", options: argparse.Namespace) -> None:
+def _write_pictures(
+    comparison: "Comparison", options: argparse.Namespace, *, can_draw: bool
+) -> None:
     lanes, picture = comparison.lanes, None
-    if options.gif or can_draw_pictures():
+    if can_draw:
         from almviz.view.animation import gif_times, save_gif
         from almviz.view.grid import headless_grid
 

@@ -9,13 +9,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from almviz import __version__
 from almviz.cli import check, compare, explain, rows, run, scan, scenes, window
 from almviz.cli.arguments import Parser
 from almviz.cli.output import Exit, warn
 from almviz.core.errors import AlmvizError, InputError
 from almviz.core.plugins import load_plugin
 from almviz.core.scene_file import bundled_scenes
+from almviz.core.version import VERSION
 
 COMMANDS = {
     "scenes": scenes,
@@ -43,7 +43,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         listing = [f"  {name:9}{module.__doc__}" for name, module in COMMANDS.items()]
         epilog = "\n".join(["commands (almviz COMMAND --help says more):", *listing])
         parser = Parser(prog="almviz", description=window.__doc__, epilog=epilog)
-        parser.add_argument("--version", action="version", version=f"almviz {__version__}")
+        parser.add_argument("--version", action="version", version=f"almviz {VERSION}")
     command.configure(parser)
     parser.set_defaults(execute=command.execute)
     return parser.parse_args(arguments)

@@ -32,9 +32,9 @@ def _figure(traces: Sequence[Any], height: int, **layout: Any) -> Any:
     return figure.update_layout(**layout)
 
 
-def _lines(points: Floats, line: dict[str, Any], **more: Any) -> Any:
+def _lines(points: Floats, line: dict[str, Any], **more: Any) -> dict[str, Any]:
     x, y = points.round(6).tolist()
-    return go.Scatter(x=x, y=y, mode="lines", line=line, **more)
+    return {"type": "scatter", "x": x, "y": y, "mode": "lines", "line": line, **more}
 
 
 def top_view(comparison: Comparison) -> Any:
@@ -133,10 +133,9 @@ def top_view(comparison: Comparison) -> Any:
         ],
     )
     moved = list(range(len(lanes) + 1))
-    figure.frames = [
-        go.Frame(data=moving(t), traces=moved, name=str(k)) for k, t in enumerate(times)
-    ]
-    return figure
+    # As plain data: Plotly's checking of each frame would cost more than the runs.
+    frames = [{"data": moving(t), "traces": moved, "name": str(k)} for k, t in enumerate(times)]
+    return figure.to_plotly_json() | {"frames": frames}
 
 
 def fan_figure(fan: Fan) -> Any:
@@ -150,7 +149,7 @@ def fan_figure(fan: Fan) -> Any:
                 points.reshape(-1, 2).T, _LOOKS[name], name=name, opacity=1.0 if loaded else 0.25
             )
             head = {"symbol": "arrow", "angleref": "previous", "size": [0, 10, 0] * len(tips)}
-            traces.append(trace.update(mode="lines+markers", marker=head))
+            traces.append(trace | {"mode": "lines+markers", "marker": head})
     lowest = min(float(np.nan_to_num(arrows[:, 1]).min()) for arrows in fan.arrows.values())
     return _figure(
         traces,

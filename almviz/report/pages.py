@@ -11,7 +11,6 @@ from PIL import Image
 from plotly.offline import get_plotlyjs
 from plotly.utils import PlotlyJSONEncoder
 
-from almviz import __version__
 from almviz.core.events import describe
 from almviz.core.exports import write_text
 from almviz.core.fan import ARROW_NAMES
@@ -23,6 +22,7 @@ from almviz.core.study.plan import Study
 from almviz.core.study.scan import Scan
 from almviz.core.study.summary import conclusions, partings_table, results_table
 from almviz.core.units import quantity
+from almviz.core.version import VERSION
 from almviz.report import figures
 from almviz.view.palette import RUN_COLOURS
 
@@ -35,7 +35,7 @@ def _write(path: Path, study: Study, name: str, notes: str, **content: Any) -> N
     page = environment.from_string(template).render(
         kind=name,
         notes=notes.strip(),
-        version=__version__,
+        version=VERSION,
         command=study.command(name),
         plotly=get_plotlyjs(),
         **content,

@@ -3,14 +3,22 @@
 import time
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QHBoxLayout, QSlider, QToolButton, QWidget
+from PySide6.QtGui import QKeySequence, QMouseEvent, QShortcut
+from PySide6.QtWidgets import QHBoxLayout, QSlider, QStyle, QToolButton, QWidget
 
 from almviz.ui.theme import icon
 from almviz.ui.widgets import label
 from almviz.view.palette import Palette
 
 _TICK_MS = 25
+
+
+class _Scrubber(QSlider):
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """The handle jumps to the pointer, and can be dragged from there."""
+        x, width = round(event.position().x()), self.width()
+        self.setSliderPosition(QStyle.sliderValueFromPosition(0, self.maximum(), x - 7, width - 14))
+        super().mousePressEvent(event)
 
 
 class Clock(QWidget):
@@ -25,7 +33,7 @@ class Clock(QWidget):
         self.button.setObjectName("primary")
         self.button.setToolTip("Play or pause (Space)")
         self.button.clicked.connect(self.toggle)
-        self.slider, self.reading = QSlider(Qt.Orientation.Horizontal), label(style="strong")
+        self.slider, self.reading = _Scrubber(Qt.Orientation.Horizontal), label(style="strong")
         self.slider.setRange(0, last)
         self.slider.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.slider.valueChanged.connect(self._show_time)

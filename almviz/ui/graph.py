@@ -1,5 +1,6 @@
 """A themed pyqtgraph widget under a line of controls, with its key."""
 
+import dataclasses
 import functools
 import html
 from dataclasses import dataclass
@@ -106,6 +107,10 @@ class Graph(QWidget):
         """Note the data, and return the items to draw it with."""
         self.data = lines
         return self.use_curves(list(lines))
+
+    def thicken(self, factor: float) -> None:
+        for curve, item in self.curves.items():
+            item.setPen(dataclasses.replace(curve, width=factor * curve.width).pen(self.colours))
 
     def say_when_empty(self, text: str) -> None:
         if text != self._empty.toPlainText():

@@ -5,7 +5,7 @@ import html
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QMessageBox, QWidget
 
-from almviz import __version__
+from almviz.core.version import VERSION
 from almviz.ui.actions import Actions
 
 _MOUSE = {
@@ -15,7 +15,7 @@ _MOUSE = {
     "Wheel, right drag": "Zoom",
 }
 _ABOUT = (
-    f"<h3>almviz {__version__}</h3><p>A visual debugger for cloth contact.</p>"
+    f"<h3>almviz {VERSION}</h3><p>A visual debugger for cloth contact.</p>"
     "<p>Its solver is an independent CPU implementation of Vertex Block Descent with "
     "augmented-Lagrangian rows and Divide-and-Truncate planes. It is not Newton's code.</p>"
 )

@@ -1,5 +1,6 @@
 """A plot as PNG, SVG or CSV."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,11 +37,18 @@ def export_plot(graph: "Graph", path: Path, suffix: str) -> None:
     else:
         image = QImage(_SIZE * _PNG_SCALE, QImage.Format.Format_RGB32)
         image.setDevicePixelRatio(_PNG_SCALE)
-        with QPainter(image) as painter:
-            _paint(graph, painter)
+        graph.thicken(_PNG_SCALE)  # a curve's width is in device pixels
+        try:
+            with QPainter(image) as painter:
+                _paint(graph, painter)
+        finally:
+            graph.thicken(1)
         image.save(buffer, "PNG")  # type: ignore[call-overload]
     with replacing(path) as scratch:
-        scratch.write_bytes(buffer.data().data())
+        content = bytes(buffer.data().data())
+        if suffix == ".svg":  # Qt's name for the default font means nothing to a browser
+            content = re.sub(rb'font-family="[^"]*"', b'font-family="sans-serif"', content)
+        scratch.write_bytes(content)
 
 
 def _table(graph: "Graph") -> list[list[object]]:

@@ -49,3 +49,9 @@ def test_importing_almviz_loads_no_qt_and_no_vtk():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "almviz" in loaded
     assert not {"PySide6", "vtkmodules", "pyvista"} & set(loaded)
+
+
+def test_a_report_with_no_gl_leaves_out_the_3d_views(spawn, tmp_path):
+    code, _, err = spawn("compare resting-patch --seconds 0.05 --report r.html", **NO_GL)
+    assert (code, "no 3D views" in err) == (0, True)
+    assert "Left out" in (tmp_path / "r.html").read_text("utf-8")

@@ -55,7 +55,7 @@ def test_the_preset_comparison(user, tmp_path):
     user.drag(window.views.plotter, QPoint(100, 120), QPoint(160, 130))
     assert all((np.abs(a - b) > 30).sum() > 3000 for a, b in zip(before, quarters(), strict=True))
 
-    window.tabs.setCurrentIndex(1)
+    newest_window(user).tabs.setCurrentIndex(1)
     QTest.keyClick(window, Qt.Key.Key_End)
     user.wait(lambda: window.shown[0] == pytest.approx(1.2))
     pushes = np.linalg.norm(sliding[72].balance.contact[:49, :2], axis=1)
@@ -127,7 +127,9 @@ def test_plots_and_the_run_can_be_exported(user, tmp_path):
             export_plot(graph, tmp_path / f"plot{suffix}", suffix)
         image = Image.open(tmp_path / "plot.png")
         assert image.size == (1440, 800)
-        texts = {element.text for element in ElementTree.parse(tmp_path / "plot.svg").iter()}
+        texts = {
+            str(element.text).strip() for element in ElementTree.parse(tmp_path / "plot.svg").iter()
+        }
         assert {"Time (s)", "Resting patch"} <= texts
     export_plot(user.docks.drift, tmp_path / "plot.csv", ".csv")
     with open(tmp_path / "plot.csv", newline="") as file:

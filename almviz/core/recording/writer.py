@@ -11,7 +11,6 @@ from typing import Any
 import h5py
 import numpy as np
 
-from almviz import __version__
 from almviz.core.branch import Branch
 from almviz.core.errors import InputError
 from almviz.core.events import differences
@@ -28,6 +27,7 @@ from almviz.core.recording.layout import (
 from almviz.core.run import Run
 from almviz.core.scene import Scene
 from almviz.core.stepping import Checkpoint
+from almviz.core.version import VERSION
 from solver.state import State
 
 DEFAULT_ROWS_BUDGET = 100_000_000  # bytes
@@ -91,7 +91,7 @@ def save_run(
 
         try:
             with h5py.File(sink, "w") as file:
-                file.attrs.update(kind=KIND, format=FORMAT, almviz=__version__)
+                file.attrs.update(kind=KIND, format=FORMAT, almviz=VERSION)
                 _about(
                     file, branch=run.branch.number, frame=run.frame.index, view=bookmark.as_dict()
                 )

@@ -54,7 +54,9 @@ class MapView(QWidget):
         table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         table.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
         table.setCornerButtonEnabled(False)
-        table.setFixedHeight(min(len(one.rows), 16) * _ROW_HEIGHT + 36)
+        table.setFixedHeight(
+            min(len(one.rows), 16) * _ROW_HEIGHT + table.horizontalHeader().sizeHint().height() + 12
+        )
         table.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         axes = f"↓ {one.row_key}" + f"    → {one.column_key}" * bool(one.column_key)
         layout = QVBoxLayout(self)
