@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -55,7 +56,7 @@ class Player:
         self._saved: object = None  # the run's outline when it was last the same as its file
         self._interrupts = 0  # raised to cancel the steps that were asked for before
         self._last_seek: threading.Event | None = None  # while no other command has followed it
-        self._worker = Worker(self._next_task, lambda error: self._stop(error=error))
+        self._worker = Worker(self._next_task, self._report)
 
     @property
     def is_busy(self) -> bool:
@@ -93,15 +94,19 @@ class Player:
     def set_speed(self, speed: float) -> None:
         self._send(lambda: self._set_motion(speed=speed))
 
-    def act(self, action: Action[object], *, interrupt: bool = False) -> None:
-        """Pause, and act on the run if there is one. Pausing or resetting cuts it short."""
-        checkpoint = self._until_interrupted(interrupt)
-        self._send(lambda: self._perform(action, checkpoint), interrupt=interrupt)
+    def act(self, action: Action[object]) -> None:
+        """Pause, and act on the run if there is one."""
+        self._send(lambda: self._perform(action, abandon_if(lambda: self._closed)))
+
+    def advance(self, action: Action[object]) -> None:
+        """The same for work that may be long: Space, a reset or opening a file cuts it short."""
+        checkpoint = self._until_interrupted()
+        self._send(lambda: self._perform(action, checkpoint))
 
     def ask(self, action: Action[Result]) -> Future[Result]:
         """The same, but the caller gets the result or the error."""
         future: Future[Result] = Future()
-        checkpoint = self._until_interrupted(False)
+        checkpoint = self._until_interrupted()
 
         def answer() -> None:
             try:
@@ -120,10 +125,11 @@ class Player:
         return future
 
     def step(self) -> None:
-        self.act(Run.step)
+        self.advance(Run.step)
 
     def reset(self) -> None:
-        self.act(lambda run, _: run.reset(), interrupt=True)
+        self._interrupts += 1
+        self.act(lambda run, _: run.reset())
 
     def seek(self, index: int) -> None:
         """A seek that directly follows takes its place, so scrubbing never lags behind."""
@@ -188,8 +194,8 @@ class Player:
         self._last_seek = None
         self._worker.send(write)
 
-    def _until_interrupted(self, by_this_command: bool) -> Callable[[], None]:
-        expected = self._interrupts + by_this_command
+    def _until_interrupted(self) -> Callable[[], None]:
+        expected = self._interrupts
         return abandon_if(lambda: self._interrupts > expected or self._closed)
 
     def _send(self, command: Work, *, interrupt: bool = False) -> None:
@@ -296,6 +302,11 @@ class Player:
         self._follow(bookmark.followed if bookmark else None)
         self._update(breakpoints=breakpoints, file=run.scene.source if run.recording else "")
         self._set_motion()
+
+    def _report(self, error: str) -> None:
+        self._stop(error=error)
+        if self._closed:  # a last save failed, and there is no window left to say so
+            print(f"almviz: error: {error}", file=sys.stderr)
 
     def _stop(self, *, note: str = "", error: str = "") -> None:
         self._update(playing=False, note=note, error=error)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL.Image import Image
 from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QDockWidget, QFileDialog, QMenu
+from PySide6.QtWidgets import QApplication, QDockWidget, QFileDialog, QMenu
 
 from almviz.core.errors import AlmvizError
 from almviz.core.opening import RECORDING_SUFFIX, open_source
@@ -66,7 +66,8 @@ class FileMenu(QObject):
         self.plots = menu.addMenu("Export a &plot")
         menu.addAction(add("copy", "&Copy the 3D view", copy, "Ctrl+Shift+C"))
         menu.addSeparator()
-        menu.addAction(add("quit", "&Quit", window.close, "Ctrl+Q"))
+        menu.addAction(add("close", "C&lose this window", window.close, "Ctrl+W"))
+        menu.addAction(add("quit", "&Quit", QApplication.closeAllWindows, "Ctrl+Q"))
         self._remember(session.status.scene.source)
 
     def may_drop_run(self) -> bool:

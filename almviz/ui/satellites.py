@@ -50,7 +50,7 @@ class Satellites:
         window = _shown(self._debugger(scene, self._preferences))
         window.session.set_preparing("Opening the run…")
         window.session.player.start()
-        window.session.player.act(play)
+        window.session.player.advance(play)
 
 
 def _shown(window: Window) -> Window:

@@ -78,8 +78,9 @@ class Session(QObject):
         future = self.player.ask(action)
         while not wait([future], _POLL).done:
             QCoreApplication.processEvents()
-        self._rest_until = 0.0
-        self._tick()
+        if self._timer.isActive():  # else the window was closed meanwhile
+            self._rest_until = 0.0
+            self._tick()
         return future.result()
 
     def go_to_frame(self, index: int) -> None:
@@ -112,8 +113,6 @@ class Session(QObject):
         is_answered = not self.player.is_busy
         status, began = self.player.status, time.perf_counter()
         has_arrived = self._sought is not None and is_answered
-        if not self._timer.isActive():
-            return
         if (status is self.status and not has_arrived) or began < self._rest_until:
             return
         self._select_for(status, self._sought if has_arrived else None)

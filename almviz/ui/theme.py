@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import string
 from importlib import resources
+from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPixmap
@@ -49,7 +50,9 @@ def apply_theme(window: QWidget, palette: Palette) -> None:
         colours.setColor(role, QColor(palette.text))
         colours.setColor(QPalette.ColorGroup.Disabled, role, faded)
     QApplication.setPalette(colours)
-    sheet = string.Template(resource("style.qss")).substitute(dataclasses.asdict(palette))
+    folder = Path(str(resources.files("almviz.resources"))).as_posix()
+    template = string.Template(resource("style.qss"))
+    sheet = template.substitute(dataclasses.asdict(palette), folder=folder)
     window.setStyleSheet(sheet)
 
 

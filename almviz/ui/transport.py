@@ -23,7 +23,7 @@ def fill_run_menu(menu: QMenu, actions: Actions, session: Session) -> None:
     actions["play"].setAutoRepeat(False)
 
     def by_phase(by: int) -> Callable[[], None]:
-        return lambda: player.act(lambda run, checkpoint: run.step_phase(by, checkpoint))
+        return lambda: player.advance(lambda run, checkpoint: run.step_phase(by, checkpoint))
 
     add = actions.add
     menu.addAction(add("step", "One frame &forward", player.step, "Right", glyph="forward"))

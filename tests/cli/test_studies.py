@@ -96,7 +96,8 @@ def test_ctrl_c_keeps_what_has_finished(tmp_path):
         "    time.sleep(1000)\n"
         "almviz.register_rule('stuck', stuck)\n"
     )
-    line = "scan resting-patch --plugin p.py --vary rho_rule=inertia,stuck --seconds 0.1 --jobs 1 --json"
+    line = "scan resting-patch --plugin p.py --vary rho_rule=inertia,stuck --seconds 0.1 "
+    line += "--jobs 1 --json"
     process = subprocess.Popen(
         [sys.executable, "-m", "almviz", *line.split()],
         cwd=tmp_path,

@@ -1,4 +1,5 @@
 import math
+import threading
 
 import numpy as np
 import pytest
@@ -115,3 +116,17 @@ def test_after_the_warm_up_nothing_is_compiled(tmp_path):
             run.convergence()
     assert not compiled
     assert len(step._run_phases.signatures) == len(elastic.elastic_energy.signatures) == 1
+
+
+def test_play_straight_after_a_reset_does_not_cancel_it(player):
+    player.start()
+    player.set_playing(True)
+    settled(player)
+    gate = threading.Event()
+    player.act(lambda run, _: gate.wait())  # so that all three are waiting at once
+    player.reset()
+    player.change({"friction": 1})
+    player.toggle()
+    gate.set()
+    status = settled(player)
+    assert (status.branch, status.events, status.frame.index) == (2, (), 30)

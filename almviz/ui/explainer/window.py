@@ -4,7 +4,15 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton, QTabWidget, QTextBrowser, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QGridLayout,
+    QLabel,
+    QPushButton,
+    QTabWidget,
+    QTextBrowser,
+    QWidget,
+)
 
 from almviz.core.explainer import (
     DEFAULT_RHO,
@@ -93,8 +101,8 @@ class ExplainerWindow(QWidget):
             grid.setColumnStretch(column, 1)
         grid.setRowStretch(0, 5)
         grid.setRowStretch(3, 4)
-        for key in ("Ctrl+W", "Ctrl+Q"):
-            QShortcut(QKeySequence(key), self, self.close)
+        QShortcut(QKeySequence("Ctrl+W"), self, self.close)
+        QShortcut(QKeySequence("Ctrl+Q"), self, QApplication.closeAllWindows)
         self._tell(default_path())
         self.clock.moved.connect(self._show_moment)
         self.setFocus()

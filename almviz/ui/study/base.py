@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QSize, QTimer
 from PySide6.QtGui import QCloseEvent
-from PySide6.QtWidgets import QInputDialog, QMainWindow, QProgressBar
+from PySide6.QtWidgets import QApplication, QInputDialog, QMainWindow, QProgressBar
 
 from almviz.core.scene import Scene
 from almviz.core.worker import Worker, abandon_if
@@ -39,7 +39,7 @@ class StudyWindow(QMainWindow):
         self.export_menu = self.file_menu.addMenu("&Export")
         self.export_menu.addAction("&Report as HTML…", "Ctrl+E", self._ask_for_report)
         self.file_menu.addAction("&Close", "Ctrl+W", self.close)
-        self.addAction("Quit", "Ctrl+Q", self.close)
+        self.file_menu.addAction("&Quit", "Ctrl+Q", QApplication.closeAllWindows)
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._tick)
         self._timer.start()
