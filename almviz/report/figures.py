@@ -26,7 +26,7 @@ _MOST_PICTURES = 121
 
 
 def _figure(traces: Sequence[Any], height: int, **layout: Any) -> Any:
-    margin = {"l": 55, "r": 15, "t": 15, "b": 45}
+    margin = {"l": 55, "r": 15, "t": 28, "b": 45}
     figure = go.Figure(list(traces))
     figure.update_layout(template="simple_white", height=height, margin=margin, showlegend=False)
     return figure.update_layout(**layout)

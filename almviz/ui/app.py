@@ -4,7 +4,7 @@ import signal
 import sys
 from collections.abc import Callable
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from almviz.core.conditions import Condition
@@ -23,6 +23,7 @@ _SWITCH_INTERVAL = 0.0002  # s
 def prepare(application: QApplication) -> None:
     application.setApplicationName("almviz")
     application.setStyle("Fusion")
+    application.setAttribute(Qt.ApplicationAttribute.AA_UseStyleSheetPropagationInWidgetStyles)
     font = application.font()
     if sys.platform == "linux":
         font.setPointSizeF(min(font.pointSizeF(), 9.0))

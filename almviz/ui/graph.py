@@ -9,7 +9,7 @@ from typing import Any
 import pyqtgraph as pg
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QContextMenuEvent
-from PySide6.QtWidgets import QHBoxLayout, QLabel, QMenu, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QLabel, QMenu, QSizePolicy, QVBoxLayout, QWidget
 
 from almviz.ui.dialogs import save_as
 from almviz.ui.plot_export import FORMATS, export_plot
@@ -46,6 +46,7 @@ class Graph(QWidget):
         self.data: dict[Curve, Line] = {}  # every point of what is drawn
         self.graph = pg.PlotWidget(enableMenu=False)
         self.graph.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.graph.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.plot = self.graph.getPlotItem()
         self.plot.hideButtons()
         self.plot.setMouseEnabled(x=False, y=False)

@@ -48,6 +48,7 @@ class Satellites:
                 run.step(checkpoint)
 
         window = _shown(self._debugger(scene, self._preferences))
+        window.session.view(theme=self._options().theme)
         window.session.set_preparing("Opening the run…")
         window.session.player.start()
         window.session.player.advance(play)

@@ -49,7 +49,8 @@ def apply_theme(window: QWidget, palette: Palette) -> None:
     for role in (_Role.WindowText, _Role.Text, _Role.ButtonText):
         colours.setColor(role, QColor(palette.text))
         colours.setColor(QPalette.ColorGroup.Disabled, role, faded)
-    QApplication.setPalette(colours)
+    QApplication.setPalette(colours)  # for menus and dialogs
+    window.setPalette(colours)  # which it keeps if another window takes another theme
     folder = Path(str(resources.files("almviz.resources"))).as_posix()
     template = string.Template(resource("style.qss"))
     sheet = template.substitute(dataclasses.asdict(palette), folder=folder)

@@ -38,7 +38,11 @@ class StageGrid:
             renderer.set_background(options.palette.panel)
         self.stages = [Stage(plotter, plotter.renderers[k]) for k in range(len(self._lanes))]
         reach = np.concatenate([lane.positions[k] for lane in self._lanes for k in (0, -1)])
-        self.stages[0].framed = reach
+        # A run that falls away must not shrink all the others.
+        start = np.concatenate([lane.positions[0] for lane in self._lanes])
+        slack = 0.25 * np.ptp(start, axis=0).max()
+        is_near = (reach > start.min(axis=0) - slack) & (reach < start.max(axis=0) + slack)
+        self.stages[0].framed = reach[is_near.all(axis=1)]
         for stage in self.stages[1:]:
             stage.preset = None  # the first one frames for all
         self._sights: Sequence[Sight] = ()
@@ -63,7 +67,10 @@ class StageGrid:
             number = Phrase(f"{k + 1}", palette.text, True, Style.LINE, RUN_COLOURS[k])
             words = (Phrase(part, palette.text) for part in lane.case.label.split(", "))
             facts = f"drift {100 * sight.drift:.2f} cm at {sight.frame.time:.2f} s"
-            text: tuple[Paragraph, ...] = ((number, *words, Phrase(facts, palette.text, True)),)
+            state = Phrase(
+                sight.failure or facts, palette.error if sight.failure else palette.text, True
+            )
+            text: tuple[Paragraph, ...] = ((number, *words, state),)
             plate = draw_plate(text, palette.panel, size[0] // columns, scale)
             row, column = divmod(k, columns)
             placed.append(

@@ -115,6 +115,8 @@ def test_rows_do_not_invent_what_is_not_there(almviz):
         ("compare fold --vary friction=0,,1", "empty value"),
         ("compare fold --vary friction=0,1 --vary soft_contact_mu=2", "varied twice"),
         ("compare fold --vary contact=alm,penalti", "Did you mean 'penalty'"),
+        ("compare fold --vary friction=1,1.0", "same value twice"),
+        ("compare fold --vary friction=0,1 --set soft_contact_mu=2", "both set and varied"),
         ("compare fold --report r.pdf", ".html"),
         ("scan fold", "something to vary"),
         ("scan fold --vary friction=0,-1", "at least 0"),

@@ -10,7 +10,7 @@ from almviz.core.study.comparison import Comparison
 from almviz.core.study.maps import SHOWN, maps_of
 from almviz.core.study.plan import Study, parse_variation
 from almviz.core.study.scan import Scan
-from almviz.core.study.summary import conclusions, markdown_table, results_table
+from almviz.core.study.summary import conclusions, markdown_table, partings_table, results_table
 from solver.support import hessian
 from tests.support import played
 
@@ -58,7 +58,7 @@ def test_on_the_light_patch_the_floor_is_named_as_the_cause():
 def test_nothing_is_blamed_when_nothing_changed():
     comparison = compared("resting-patch", vary={"hard_gap": ("0.001", "0.002")}, seconds=0.2)
     assert conclusions(comparison) == [
-        "hard_gap did not change the verdict in 1 pair of runs. Speeds differ by a factor of 1."
+        "hard_gap did not change the verdict in 1 pair of runs. In those, speeds are the same."
     ]
     assert comparison.partings == {(0, 1): None}
 
@@ -73,7 +73,7 @@ def test_seeds_show_their_spread_and_scenes_are_told_apart():
     ]
     assert [figures.drift for figures in comparison.lanes[0].seeds] == drifts
     _, first, second = results_table(comparison)
-    assert first[4] == f"{100 * min(drifts):.3g} to {100 * max(drifts):.3g}"
+    assert first[3] == f"{100 * min(drifts):.3g} to {100 * max(drifts):.3g}"
     assert (first[1], first[-1], second[1]) == ("resting-patch", "moving (3)", "light-patch")
 
 
@@ -83,6 +83,14 @@ def test_a_failed_run_is_a_line_of_the_table():
     )
     assert results_table(comparison)[2][-2:] == ["–", "failed"]
     assert "Run 2: Frame 1 failed" in conclusions(comparison)[-1]
+    assert partings_table(comparison)[1] == ["Run 1", "failed"]
+    assert [lane.sight(0.1).failure for lane in comparison.lanes] == ["", "failed after 0.00 s"]
+
+
+def test_two_failures_are_no_evidence():
+    broken = (("patch.stretch_stiffness", "1e308"),)
+    comparison = compared("resting-patch", vary={"friction": ("0", "1")}, overrides=broken)
+    assert conclusions(comparison)[0] == "friction cannot be judged: all its runs failed."
 
 
 def test_lists_are_single_values_and_markdown_keeps_text():

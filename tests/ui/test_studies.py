@@ -61,6 +61,8 @@ def test_the_preset_comparison(user, tmp_path):
     pushes = np.linalg.norm(sliding[72].balance.contact[:49, :2], axis=1)
     assert window.fans[1].vertex.text() == f"Vertex {pushes.argmax()}"
     window.tabs.setCurrentIndex(2)
+    user.wait(lambda: window.tilts[0].isVisible())
+    assert user.see(window.tilts[0]).height < window.tabs.height(), "the whole plot is in view"
     assert [counts.sum() for _, counts in window.tilts[1].content.data.values()] == [
         len(sliding[72].rows)
     ] * 2

@@ -14,7 +14,7 @@ from almviz.core.history import DEFAULT_BUDGET
 from almviz.core.inspection import hardest_pushed
 from almviz.core.run import Run
 from almviz.core.scene import Scene
-from almviz.core.series import Series
+from almviz.core.series import TIME_TOLERANCE, Series
 from almviz.core.stepping import Checkpoint
 from almviz.core.study.outcome import Figures, Outcome, figures_of, play_out
 from almviz.core.study.plan import MOST_COMPARED, Case, Study
@@ -30,6 +30,7 @@ class Sight(NamedTuple):
     drift: float  # m
     vertex: int | None  # pushed sideways hardest
     fan: Fan | None
+    failure: str  # set if the run failed before that time; the frame is then its last good one
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -58,9 +59,11 @@ class Lane:
         index = self.series.frame_at(time)
         with self._stepping:
             frame = self.run.replay.frame(self.run.branch, index, checkpoint)
-        vertex = hardest_pushed(self.scene, frame)
+        is_past_end = self.figures.stopped and time > frame.time + TIME_TOLERANCE
+        failure = f"failed after {frame.time:.2f} s" if is_past_end else ""
+        vertex = None if failure else hardest_pushed(self.scene, frame)
         fan = None if vertex is None else fan_of(self.scene, frame, vertex)
-        return Sight(frame, float(self.series["drift"][index]), vertex, fan)
+        return Sight(frame, float(self.series["drift"][index]), vertex, fan, failure)
 
     def outline(self, time: float, edges: Ints) -> Floats:
         """The edges from above, (2, N) m, with a NaN between each and the next."""

@@ -50,7 +50,7 @@ class Map:
             [name, *(cell_text(cell, shown) for cell in row)]
             for name, row in zip(self.rows, self.cells, strict=True)
         )
-        return [[f"{self.row_key} \\ {self.column_key}", *self.columns], *lines]
+        return [[" \\ ".join(filter(None, (self.row_key, self.column_key))), *self.columns], *lines]
 
 
 CELL_KEY = "A cell holds when it is settled or creeping. * marks one that is moving."

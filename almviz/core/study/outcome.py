@@ -61,7 +61,7 @@ def play_out(
     except RunError as error:
         stopped = str(error)
     series, inspect_at = run.series, min(inspect_at, seconds)
-    seen = series.frame_at(inspect_at)
+    seen = series.frame_at(inspect_at) if inspect_at < seconds else series.frames - 1
     early = (
         float(series["drift"][seen]) if run.frame.time >= inspect_at - TIME_TOLERANCE else math.nan
     )

@@ -1,5 +1,6 @@
 """What a study runs: every source with every combination of the varied keys."""
 
+import dataclasses
 import itertools
 import math
 import re
@@ -27,6 +28,10 @@ def parse_variation(text: str) -> tuple[str, tuple[str, ...]]:
     if not all(values):
         raise ValueError(f"{text!r} has an empty value. Write KEY=A,B, such as rho_floor=1,0.")
     return key, values
+
+
+def _canonical(key: str) -> str:
+    return switch_name(key) or key.casefold()
 
 
 def variations(pairs: list[tuple[str, tuple[str, ...]]]) -> dict[str, tuple[object, ...]]:
@@ -60,6 +65,10 @@ class Case:
         given = dict(self.overrides) | dict(self.values)
         return {key: parse_value(v) if isinstance(v, str) else v for key, v in given.items()}
 
+    def titled(self, scene: Scene) -> Scene:
+        """For a window of its own. What the scene says to look for need not hold for this case."""
+        return dataclasses.replace(scene, title=f"{scene.title} ({self.label})", look_for="")
+
     def load(self, *more: tuple[str, object]) -> Scene:
         return load_scene(self.source, [*self.overrides, *self.values.items(), *more])
 
@@ -80,7 +89,7 @@ class Study:
             remedy = (
                 "Use scan for more." if most == MOST_COMPARED and count else "Change the values."
             )
-            raise InputError(f"that makes {count:,} runs, and it takes 1 to {most:,}. {remedy}")
+            raise InputError(f"That makes {count:,} runs, and the limit is 1 to {most:,}. {remedy}")
         if "seconds" in map(str.casefold, self.vary):
             raise InputError("seconds cannot be varied: the runs share one clock.")
         if len(set(self.sources)) < len(self.sources):
@@ -89,8 +98,13 @@ class Study:
             if is_recording(source):
                 raise InputError(f"{source}: a study runs scenes, and this is a recording.")
         for key, values in self.vary.items():
-            if len(set(map(format_value, values))) < len(values):
+            typed = [parse_value(v) if isinstance(v, str) else v for v in values]
+            if len({str(float(v) if isinstance(v, int) else v).casefold() for v in typed}) < len(
+                typed
+            ):
                 raise InputError(f"{key} has the same value twice. Give each once.")
+            if _canonical(key) in (_canonical(name) for name, _ in self.overrides):
+                raise InputError(f"{key} is both set and varied. Keep one.")
         return [
             Case(
                 source,

@@ -31,7 +31,9 @@ def results_table(comparison: Comparison) -> Table:
     """With several seeds, a cell has the range over them."""
     study = comparison.study
     is_named = len(study.sources) > 1 or not study.vary
-    drifts = [f"Drift at {time:g} s (cm)" for time in (comparison.inspect_at, comparison.seconds)]
+    has_early = comparison.inspect_at < comparison.seconds
+    times = [comparison.inspect_at] * has_early + [comparison.seconds]
+    drifts = [f"Drift at {time:g} s (cm)" for time in times]
     table = [["Run", *["Scene"] * is_named, *study.vary, *drifts, "Speed (mm/s)", "Verdict"]]
     for place, lane in enumerate(comparison.lanes, 1):
         verdicts = Counter(figures.verdict for figures in lane.seeds)
@@ -40,7 +42,7 @@ def results_table(comparison: Comparison) -> Table:
                 str(place),
                 *[lane.case.source_name] * is_named,
                 *map(format_value, lane.case.values.values()),
-                _span([100 * figures.drift_at_inspect for figures in lane.seeds]),
+                *[_span([100 * figures.drift_at_inspect for figures in lane.seeds])] * has_early,
                 _span([100 * figures.drift for figures in lane.seeds]),
                 _span([1000 * figures.speed for figures in lane.seeds]),
                 ", ".join(f"{v} ({n})" if study.seeds > 1 else v for v, n in verdicts.items()),
@@ -57,7 +59,9 @@ def partings_table(comparison: Comparison) -> Table:
         if (a, b) not in comparison.partings:
             return "" if b <= a else "other mesh"
         time = comparison.partings[a, b]
-        return "never" if time is None else f"{time:.3f}"
+        if time is not None:
+            return f"{time:.3f}"
+        return "failed" if any(comparison.lanes[k].figures.stopped for k in (a, b)) else "never"
 
     heading = ["First differ (s)", *(f"Run {b + 1}" for b in range(1, count))]
     lines = [[f"Run {a + 1}", *(cell(a, b) for b in range(1, count))] for a in range(count - 1)]
@@ -74,7 +78,13 @@ def _pairs(lanes: list[Lane], key: str) -> Iterator[tuple[Lane, Lane]]:
 def _factors(pairs: list[tuple[Figures, Figures]]) -> str:
     speeds = [sorted((a.speed, b.speed)) for a, b in pairs if not (a.stopped or b.stopped)]
     ratios = [fast / slow if slow else math.inf if fast else 1.0 for slow, fast in speeds]
-    return f" Speeds differ by a factor of {_span(ratios)}." if ratios else ""
+    if not ratios:
+        return ""
+    where = "In those" if len(ratios) == len(pairs) else f"In the {len(ratios)} with no failed run"
+    span = _span(ratios)
+    return f" {where}, speeds " + (
+        "are the same." if span == "1" else f"differ by a factor of {span}."
+    )
 
 
 def _effect(lanes: list[Lane], key: str) -> tuple[bool, str]:
@@ -83,18 +93,25 @@ def _effect(lanes: list[Lane], key: str) -> tuple[bool, str]:
     kept: list[tuple[Figures, Figures]] = []
     changes = []
     for a, b in _pairs(lanes, key):
-        for pair in zip(a.seeds, b.seeds, strict=True):
-            is_change = pair[0].verdict != pair[1].verdict
-            (changed if is_change else kept).append(pair)
-            if is_change:
-                first, second = (format_value(lane.case.values[key]) for lane in (a, b))
-                changes.append(f"{pair[0].verdict} at {first}, {pair[1].verdict} at {second}")
-    pairs = counted(len(changed) + len(kept), "pair")
-    if not changed:
-        return False, f"{key} did not change the verdict in {pairs} of runs.{_factors(kept)}"
-    how = "; ".join(dict.fromkeys(changes))
-    share = f"{len(changed)} of {pairs}"
-    return True, f"{key} changed the verdict in {share} of runs: {how}.{_factors(changed)}"
+        first, second = (format_value(lane.case.values[key]) for lane in (a, b))
+        for one, other in zip(a.seeds, b.seeds, strict=True):
+            if one.verdict != other.verdict:
+                changed.append((one, other))
+                changes.append(f"{one.verdict} at {first}, {other.verdict} at {second}")
+            elif not one.stopped:  # two failures say nothing about the key
+                kept.append((one, other))
+    seeds = len(lanes[0].seeds)
+    pairs = f"{counted(len(changed) + len(kept), 'pair')} of runs" + f" over {seeds} seeds" * (
+        seeds > 1
+    )
+    if changed:
+        how = "; ".join(dict.fromkeys(changes))
+        said = f"changed the verdict in {len(changed)} of {pairs}: {how}.{_factors(changed)}"
+    elif kept:
+        said = f"did not change the verdict in {pairs}.{_factors(kept)}"
+    else:
+        said = "cannot be judged: all its runs failed."
+    return bool(changed), f"{key} {said}"
 
 
 def conclusions(comparison: Comparison) -> list[str]:

@@ -50,7 +50,9 @@ class SideView(QWidget):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         offset = (event.position() - self.place((0.0, 0.0))) / self._scale
-        self.dragged.emit(min(max(offset.x(), _LEFT), _RIGHT), min(max(-offset.y(), _LOWEST), _TOP))
+        self.dragged.emit(
+            min(max(offset.x(), 0.95 * _LEFT), 0.95 * _RIGHT), min(max(-offset.y(), _LOWEST), _TOP)
+        )
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self.dropped.emit()

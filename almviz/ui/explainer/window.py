@@ -33,7 +33,7 @@ from almviz.view.palette import Palette
 from solver.domains import Number
 
 _COMMITS = {"rarely": RARELY, "every sweep": 1}
-_RHO = Number(low=1.0, high=1e9)
+_RHO = Number(low=1.0, high=1e5)
 _LONGEST = 1200  # sweeps in a dragged path
 _CURVES = {
     Way.PENALTY: Curve("penalty", "ghost", width=2),

@@ -35,7 +35,7 @@ _DISPLAY, _ALIGNMENT, _FOREGROUND = (
 _WIDEST = {
     "partner": "000·000·000 plate",
     "own": "00·00·00 patch",
-    "kind": "vt",
+    "kind": "Kind",
     "weight": "-0.00",
     "regime": "no separat",
 }

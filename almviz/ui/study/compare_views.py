@@ -92,9 +92,10 @@ class GridView(QWidget):
             self.grid.shape,
         )
         self.grid.stages[0].refit(size.width() * rows / max(size.height() * columns, 1))
+        text_scale = ratio * (0.75 if columns > 2 else 0.88)
         pixels = (round(ratio * size.width()), round(ratio * size.height()))
         for plate, (image, x, y) in zip(
-            self._labels, self.grid.plates(pixels, 0.88 * ratio), strict=True
+            self._labels, self.grid.plates(pixels, text_scale), strict=True
         ):
             pixmap = QPixmap.fromImage(to_qimage(image))
             pixmap.setDevicePixelRatio(ratio)
@@ -167,21 +168,24 @@ class RunCard(QWidget):
         name = label(f"{place + 1}: {lane.case.label}", wrap=True)
         name.setStyleSheet(f"border-top: 3px solid {RUN_COLOURS[place]}; padding-top: 2px")
         self.vertex = label(style="strong")
-        self.vertex.setVisible(isinstance(content, EdgeOnDiagram))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(6, 4, 6, 0)
         layout.setSpacing(1)
         layout.addWidget(name)
         layout.addWidget(self.vertex)
         layout.addWidget(content, 1)
+        layout.addStretch()
         if isinstance(content, Graph):
             content.colours, content.title = palette, lane.case.label
 
     def show_sight(self, sight: Sight) -> None:
+        is_graph = isinstance(self.content, Graph)
+        named = "" if is_graph or sight.vertex is None else f"Vertex {sight.vertex}"
+        self.vertex.setText(sight.failure or named)
+        self.vertex.setVisible(bool(sight.failure) or not is_graph)
+        self.content.setVisible(not sight.failure)
         if isinstance(self.content, Graph):
             show_tilts(self.content, sight.frame, Moment.APPLIED, loaded_only=False)
         else:
-            self.vertex.setText("" if sight.vertex is None else f"Vertex {sight.vertex}")
-            self.content.show_fan(
-                sight.fan, self._palette, "No free vertex is pushed sideways.", None
-            )
+            empty = "No free vertex is pushed sideways."
+            self.content.show_fan(sight.fan, self._palette, empty, None)

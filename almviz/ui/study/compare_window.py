@@ -175,7 +175,8 @@ class CompareWindow(StudyWindow):
 
     def _open(self, place: int) -> None:
         self.clock.set_playing(False)
-        self._debug(self.comparison.lanes[place].scene, self.clock.time)
+        lane = self.comparison.lanes[place]
+        self._debug(lane.case.titled(lane.scene), self.clock.time)
 
     def _draw(self) -> None:
         if self.shown is None:

@@ -29,7 +29,7 @@ from almviz.core.units import counted
 from almviz.ui.actions import Actions
 from almviz.ui.satellites import Satellites
 from almviz.ui.session import Session
-from almviz.ui.widgets import Choices, label, tooltip
+from almviz.ui.widgets import Choices, label, restyle, tooltip
 from solver.domains import Choice
 from solver.switches import SWITCHES, Settings
 
@@ -120,6 +120,8 @@ class StudyDialog(QDialog):
             except AlmvizError:
                 usual = Settings()
             fixed = [*status.scene.overrides, *describe(differences(usual, status.settings))]
+        keys = [text.partition("=")[0] for text in varied]
+        fixed = [text for text in fixed if text.partition("=")[0] not in keys]
         self.sources.setText(sources)
         self.fixed.setText(shlex.join(fixed))
         for (key, values), text in zip(self.lines, [*varied, *[""] * _LINES], strict=False):
@@ -127,6 +129,7 @@ class StudyDialog(QDialog):
             values.setText(text.partition("=")[2])
 
     def _count(self) -> None:
+        restyle(self.remark, "level", "")
         try:
             study = self._study()
         except ValueError:
@@ -154,6 +157,7 @@ class StudyDialog(QDialog):
             study = self._kind(self._study())
         except ValueError as error:
             self.remark.setText(str(error))
+            restyle(self.remark, "level", "error")
         else:
             self.accept()
             self._start(study)

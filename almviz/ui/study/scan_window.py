@@ -155,9 +155,10 @@ class ScanWindow(StudyWindow):
                 pass
 
     def _open(self, places: list[list[int]], row: int, column: int) -> None:
+        case = self.scan.cases[places[row][column]]
         try:
-            scene = self.scan.cases[places[row][column]].load(("seconds", self.scan.seconds))
+            scene = case.load(("seconds", self.scan.seconds))
         except AlmvizError as error:
             show_error(self, "Cannot open the run", str(error))
         else:
-            self._debug(scene, 0.0)
+            self._debug(case.titled(scene), 0.0)
