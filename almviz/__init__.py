@@ -1,5 +1,6 @@
 """A visual debugger for cloth contact. Only the names in `__all__` are public."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from almviz.core.errors import AlmvizError, InputError, MachineError, RunError
@@ -7,6 +8,8 @@ from almviz.core.version import VERSION
 
 if TYPE_CHECKING:
     from almviz.api import Frame, Run, load, register_rule, scan
+    from almviz.recorder.newton import NewtonRecorder
+    from almviz.recorder.recorder import Recorder
 
 __version__ = VERSION
 
@@ -15,6 +18,8 @@ __all__ = [
     "Frame",
     "InputError",
     "MachineError",
+    "NewtonRecorder",
+    "Recorder",
     "Run",
     "RunError",
     "__version__",
@@ -25,12 +30,11 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """The API loads numba, so it is imported when it is first used."""
+    """Each name is imported when it is first used: the API loads numba, and a Recorder must not."""
     if name not in __all__:
         raise AttributeError(f"module 'almviz' has no attribute {name!r}")
-    from almviz import api
-
-    return getattr(api, name)
+    homes = {"Recorder": "recorder.recorder", "NewtonRecorder": "recorder.newton"}
+    return getattr(importlib.import_module(f"almviz.{homes.get(name, 'api')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -79,6 +79,11 @@ class Frame:
         """(V, 3) N: the net force of its rows on each vertex, as applied, if the frame knows it."""
         return self._frame.balance.contact if self._frame.balance else None
 
+    @property
+    def provenance(self) -> str:
+        """In another solver's run, which numbers were recorded, derived or stepped; else empty."""
+        return self._frame.provenance
+
     def rows(self, vertex: int | None = None) -> dict[str, Any]:
         """All rows or one vertex's, as arrays with the names of `almviz rows --json`."""
         rows = self._frame.rows
@@ -163,6 +168,10 @@ class Run:
         """Change switches from this frame on. If it has a future, that starts a branch."""
         self._perform(lambda run, _: run.change(switches))
 
+    def take_over(self) -> None:
+        """Go on from another solver's frame in the built-in solver, on a branch."""
+        self._perform(lambda run, _: run.take_over())
+
     def save(
         self, path: str | os.PathLike[str], *, rows_mb: float = DEFAULT_ROWS_BUDGET / MEGABYTE
     ) -> None:
@@ -181,7 +190,7 @@ def load(
     *,
     history_mb: float = DEFAULT_BUDGET / MEGABYTE,
 ) -> Run:
-    """Open a bundled scene, a scene file or a recording. `overrides` has the keys of `--set`."""
+    """Open a bundled scene, or a scene, mesh or recording file. `overrides` is as `--set`."""
     budget = int(MEGABYTE * _checked("history_mb", NON_NEGATIVE, history_mb))
     plain = [(key, _plain(value)) for key, value in (overrides or {}).items()]
     run = core_run.Run(open_source(os.fspath(source), plain), budget=budget)

@@ -8,7 +8,15 @@ from almviz.core.events import format_value
 from almviz.core.measures import MEASURES
 from almviz.core.row_table import COLUMNS
 from almviz.core.scene_file import bundled_scenes, load_scene
-from almviz.core.scene_keys import BODY_KEYS, GRID_KEYS, REQUIRED, SCENE_KEYS, Key
+from almviz.core.scene_keys import (
+    BLOCK_KEYS,
+    BODY_KEYS,
+    DRIVE_KEYS,
+    GRID_KEYS,
+    REQUIRED,
+    SCENE_KEYS,
+    Key,
+)
 from almviz.view.overlays import OVERLAYS
 from solver.switches import SWITCHES, Settings
 
@@ -53,6 +61,8 @@ def _tables() -> dict[str, str]:
         "scene keys": _keys(SCENE_KEYS),
         "body keys": _keys(BODY_KEYS),
         "grid keys": _keys(GRID_KEYS),
+        "block keys": _keys(BLOCK_KEYS),
+        "drive keys": _keys(DRIVE_KEYS),
         "scenes": _markdown(
             "Scene, What to look for",
             ((f"`{n}`", load_scene(n).look_for) for n in bundled_scenes()),

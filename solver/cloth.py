@@ -1,14 +1,29 @@
 """What the solver is given: the rest shape and materials of all bodies, as plain arrays."""
 
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
 
 from solver.arrays import Flags, Floats, Ints
+
+
+class Drive(NamedTuple):
+    """Vertices that are sent along one path. They are not free."""
+
+    vertices: Ints
+    keys: Floats  # (N, 4): a time in s, rising, and an offset from the rest shape in m
+
+    def offset(self, time: float) -> Floats:
+        """Linear between keys, and held before the first and after the last."""
+        return np.array([np.interp(time, self.keys[:, 0], self.keys[:, k]) for k in (1, 2, 3)])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Cloth:
     rest: Floats  # (V, 3) m
-    triangles: Ints  # (T, 3)
+    triangles: Ints  # (T, 3): all cloth, and the surface of each solid
     body: Ints  # (V,) the body of each vertex
     mass: Floats  # (V,) kg
     free: Flags  # (V,)
@@ -16,3 +31,14 @@ class Cloth:
     area_stiffness: Floats  # (T,) N/m
     bend_stiffness: Floats  # (T,) N
     gravity: Floats  # (3,) m/s²
+    tetrahedra: Ints = field(default_factory=lambda: np.empty((0, 4), np.int64))
+    lame: Floats = field(default_factory=lambda: np.empty((0, 2)))  # of each, μ and λ in Pa
+    drives: tuple[Drive, ...] = ()
+
+    @functools.cached_property
+    def moving(self) -> Flags:
+        """(V,) free or driven."""
+        moving = np.array(self.free, np.bool_)
+        for drive in self.drives:
+            moving[drive.vertices] = True
+        return moving

@@ -23,6 +23,7 @@ class Idle(IntEnum):
     NO = 0
     PARALLEL = 1
     NO_SEPARATOR = 2
+    DRIVEN = 3  # it has no free vertex, and is a row for its plane alone
 
 
 class Cut(IntFlag):

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from solver.arrays import Flags, Floats, Groups
-from solver.cloth import Cloth
+from solver.cloth import Cloth, Drive
 from solver.colouring import colour_vertices
 from solver.geometry.tree import Tree, build_tree
 from solver.material.bending import build_bending
 from solver.material.elastic import Material
 from solver.material.membrane import build_membrane
+from solver.material.solid import build_solid
 from solver.topology import edges_of, hinges_of, neighbours_of
 
 
@@ -18,10 +19,13 @@ from solver.topology import edges_of, hinges_of, neighbours_of
 class Model:
     mass: Floats  # (V,) kg
     free: Flags  # (V,)
+    moving: Flags  # (V,) free or driven
+    rest: Floats  # (V, 3) m
+    drives: tuple[Drive, ...]
     gravity: Floats  # (3,) m/s²
     material: Material
     colours: Groups
-    neighbours: Groups  # along mesh edges
+    neighbours: Groups  # along the edges of triangles
     triangle_tree: Tree
     edge_tree: Tree
 
@@ -42,17 +46,25 @@ def build_model(cloth: Cloth) -> Model:
     hinges, hinge_triangles = hinges_of(triangles)
     bend_stiffness = _own(cloth.bend_stiffness)[hinge_triangles]
     hinges, bend_stiffness = hinges[bend_stiffness > 0], bend_stiffness[bend_stiffness > 0]
-    conflicts = neighbours_of(np.concatenate([edges, hinges[:, 2:]]), len(rest))
-    membrane = build_membrane(
-        rest, triangles, _own(cloth.stretch_stiffness), _own(cloth.area_stiffness)
-    )
+    tetrahedra = np.array(cloth.tetrahedra, np.int64, order="C")
+    struts = tetrahedra[:, np.transpose(np.triu_indices(4, 1))].reshape(-1, 2)
+    conflicts = neighbours_of(np.concatenate([edges, hinges[:, 2:], struts]), len(rest))
+    stretch, area = _own(cloth.stretch_stiffness), _own(cloth.area_stiffness)
+    is_elastic = (stretch > 0) | (area > 0)
     return Model(
         mass=_own(cloth.mass),
         free=free,
+        moving=cloth.moving,
+        rest=rest,
+        drives=cloth.drives,
         gravity=_own(cloth.gravity),
-        material=Material(membrane, build_bending(rest, hinges, bend_stiffness)),
+        material=Material(
+            build_membrane(rest, triangles[is_elastic], stretch[is_elastic], area[is_elastic]),
+            build_bending(rest, hinges, bend_stiffness),
+            build_solid(rest, tetrahedra, _own(cloth.lame)),
+        ),
         colours=colour_vertices(conflicts, free),
         neighbours=neighbours_of(edges, len(rest)),
-        triangle_tree=build_tree(triangles, rest, cloth.body, free),
-        edge_tree=build_tree(edges, rest, cloth.body, free),
+        triangle_tree=build_tree(triangles, rest, cloth.body, cloth.moving),
+        edge_tree=build_tree(edges, rest, cloth.body, cloth.moving),
     )

@@ -20,9 +20,12 @@ class Poses(NamedTuple):
 
 
 def _ahead(model: Model, state: State, dt: float, shares: Floats) -> Floats:
-    """start + dt·v + share·dt²·g. Vertices that are not free have no velocity."""
-    fall = np.outer(shares * model.free, dt * dt * model.gravity)
-    return np.ascontiguousarray(state.positions + (dt * state.velocities + fall))
+    """start + dt·v + share·dt²·g. A driven vertex is at its target, and a fixed one stays."""
+    move = dt * state.velocities + np.outer(shares, dt * dt * model.gravity)
+    ahead = np.ascontiguousarray(state.positions + model.free[:, None] * move)
+    for drive in model.drives:
+        ahead[drive.vertices] = model.rest[drive.vertices] + drive.offset(float(state.time) + dt)
+    return ahead
 
 
 def new_poses(model: Model, settings: Settings, state: State) -> Poses:

@@ -133,7 +133,7 @@ class Step:
 
     def _compliance(self) -> Compliance:
         model, dt = self.model, self.settings.dt
-        tangent = model.free * dt**2 / model.mass
+        tangent = np.where(model.free, dt**2 / model.mass, 0.0)
         if RULES.get(self.settings.rho_rule) is inertia:  # the same, without evaluating the blocks
             return Compliance(tangent, tangent)
         blocks = evaluate_material(model.material, self.poses.start)[1]

@@ -5,7 +5,7 @@ import numpy as np
 from solver.arrays import Groups, Ints, group_by
 
 
-def _sides(triangles: Ints) -> tuple[Ints, Ints]:
+def sides_of(triangles: Ints) -> tuple[Ints, Ints]:
     """Each triangle side as one number, low·2³² + high, and the corner opposite it."""
     corners = triangles.astype(np.int64)
     a, b = np.roll(corners, -1, axis=1).ravel(), np.roll(corners, -2, axis=1).ravel()
@@ -18,18 +18,18 @@ def _ends(sides: Ints) -> Ints:
 
 def edges_of(triangles: Ints) -> Ints:
     """(E, 2), each once, in order."""
-    return _ends(np.unique(_sides(triangles)[0]))
+    return _ends(np.unique(sides_of(triangles)[0]))
 
 
 def border_of(triangles: Ints) -> Ints:
     """(B, 2): the edges that have one triangle."""
-    sides, counts = np.unique(_sides(triangles)[0], return_counts=True)
+    sides, counts = np.unique(sides_of(triangles)[0], return_counts=True)
     return _ends(sides[counts == 1])
 
 
 def hinges_of(triangles: Ints) -> tuple[Ints, Ints]:
     """Interior edges as (H, 4): both ends, then both wing tips. Also a triangle of each."""
-    sides, opposite = _sides(triangles)
+    sides, opposite = sides_of(triangles)
     order = np.argsort(sides, kind="stable")
     shared = np.flatnonzero(sides[order[:-1]] == sides[order[1:]])
     first, second = order[shared], order[shared + 1]

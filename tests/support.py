@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 
+from almviz import Recorder
 from almviz.core.run import Run
 from almviz.core.scene_builder import build_scene, normalise
 from almviz.core.scene_file import load_scene
@@ -80,3 +81,39 @@ def same_bits(first, second):
 
     pairs = zip(arrays(first), arrays(second), strict=True)
     return all(np.array_equal(a, b, equal_nan=True) for a, b in pairs)
+
+
+def record_as_other(path, run, frames, *, rows=False):
+    """Our own frames, given to a Recorder as another solver would. Rows are turned and shuffled."""
+    cloth, switches = run.scene.cloth, run.settings.as_dict()
+    with Recorder(
+        path,
+        triangles=cloth.triangles,
+        masses=cloth.mass,
+        fixed=~cloth.free,
+        gravity=cloth.gravity,
+        margin=switches["margin"],
+        gap=switches["gap"],
+        solver="Mine",
+        rest=cloth.rest,
+        stretch_stiffness=cloth.stretch_stiffness,
+        switches=switches,
+    ) as recorder:
+        for frame in frames:
+            own, more = frame.rows, {}
+            if rows and own.forces:
+                is_ee = (own.kind == 2)[:, None]
+                sign = np.where(is_ee, -1, 1)
+                per_row = {
+                    "pairs": np.where(is_ee, own.vertices[:, [2, 3, 0, 1]], own.vertices),
+                    "kinds": np.where(is_ee[:, 0], "ee", "vt"),
+                    "normals": sign * own.as_applied.normal,
+                    "multipliers": own.forces.normal,
+                    "rho": own.rho,
+                    "forces": sign * own.forces.total,
+                }
+                more = {name: values[::-1] for name, values in per_row.items()}
+                trials = [frames[frame.index - 1].positions, own.as_applied.pose]
+                more |= {"velocities": frame.velocities, "trials": trials}
+            recorder.frame(frame.time, frame.positions, **more)
+    return path

@@ -14,6 +14,8 @@ def test_the_public_names():
         "Frame",
         "InputError",
         "MachineError",
+        "NewtonRecorder",
+        "Recorder",
         "Run",
         "RunError",
         "__version__",

@@ -34,3 +34,10 @@ def test_the_example_rule_runs(tmp_path):
     load_plugin(str(tmp_path / "rule.py"))
     rows = almviz.load("resting-patch", {"rho_rule": "trace", "rho_floor": 0}).step().rows()
     assert rows["rho"].min() > 2 * 72
+
+
+def test_the_example_recorder_runs(tmp_path, monkeypatch):
+    page = (ROOT / "docs/other-solvers.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec(re.findall(r"```python\n(.*?)```", page, re.S)[1], {})
+    assert almviz.load("mine.almrun").measures["height"][-1] == pytest.approx(-0.146, abs=1e-3)

@@ -63,7 +63,7 @@ def add_source(parser: Parser, default: str | None = None) -> None:
         metavar="SOURCE",
         nargs="?" if default else None,
         default=default,
-        help="a bundled scene's name, a scene file, or a recording",
+        help="a bundled scene's name, a scene file, a mesh file, or a recording",
     )
     add_overrides(parser)
 

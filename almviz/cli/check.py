@@ -1,36 +1,46 @@
 """Load a scene, and print its counts, speed cap, K/ρ and warnings."""
 
 import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from almviz.cli.arguments import Parser, add_json, add_source, source_from
-from almviz.cli.output import Exit, print_json, print_table, warn
+from almviz.cli.output import Exit, check_outputs, print_json, print_table, warn
+from almviz.cli.progress import telling_of_compilation
 from almviz.core.errors import RunError
 from almviz.core.opening import scene_of
 from almviz.core.scene import Scene
+from almviz.core.scene_file import save_scene, source_files
 from almviz.core.units import counted
 from solver.errors import StepError
-from solver.support import RULES, inertia, support_of
+from solver.support import support_of
+
+if TYPE_CHECKING:
+    from solver.model import Model
 
 
 def configure(parser: Parser) -> None:
     add_source(parser)
     add_json(parser)
+    parser.add_argument(
+        "--save-scene",
+        metavar="F.toml",
+        type=Path,
+        help="write it, with any --set, as a scene file",
+    )
 
 
 @np.errstate(all="ignore")
-def _stiffness_ratio(scene: Scene) -> float | None:
+def _stiffness_ratio(scene: Scene, model: "Model") -> float | None:
     """K/ρ before the floor, for the least supported free vertex against a fixed surface."""
-    cloth, settings = scene.cloth, scene.settings
-    if not cloth.free.any():
-        return None
-    blocks = np.empty((0, 3, 3))
-    if RULES.get(settings.rho_rule) is not inertia:  # the usual check loads no kernels
-        from solver.material.elastic import evaluate_material
-        from solver.model import build_model
+    from solver.material.elastic import evaluate_material
 
-        blocks = evaluate_material(build_model(cloth).material, scene.start.copy())[1]
+    cloth, settings = scene.cloth, scene.settings
+    if not cloth.free.any() or scene.other_solver:
+        return None
+    blocks = evaluate_material(model.material, scene.start.copy())[1]
     try:
         support = support_of(settings.rho_rule, cloth.mass, blocks, settings.dt, cloth.free).min()
     except StepError as error:
@@ -40,9 +50,18 @@ def _stiffness_ratio(scene: Scene) -> float | None:
 
 def execute(options: argparse.Namespace) -> int:
     scene = scene_of(source_from(options))
-    cap, ratio = scene.settings.speed_cap, _stiffness_ratio(scene)
-    for warning in scene.warnings:
+    check_outputs(options, source_files(scene), save_scene=".toml")
+    from almviz.core.stepping import Stepper
+
+    with telling_of_compilation():
+        stepper = Stepper(scene)
+        flaws, ratio = stepper.flaws(scene.settings), _stiffness_ratio(scene, stepper.model)
+    cap = None if scene.other_solver else scene.settings.speed_cap
+    warnings = [*scene.warnings, *(flaw.message for flaw in flaws)]
+    for warning in warnings:
         warn(warning)
+    if options.save_scene:
+        save_scene(scene, scene.settings, options.save_scene)
     if options.json:
         fields = ("name", "vertices", "triangles", "first_vertex", "fixed")
         print_json(
@@ -56,7 +75,8 @@ def execute(options: argparse.Namespace) -> int:
                 "speed_cap": cap,
                 "k_over_rho": ratio,
                 "settings": scene.settings.as_dict(),
-                "warnings": scene.warnings,
+                "tetrahedra": len(scene.cloth.tetrahedra),
+                "warnings": warnings,
             }
         )
         return Exit.OK
@@ -67,14 +87,18 @@ def execute(options: argparse.Namespace) -> int:
     ]
     for body in scene.bodies:
         span = f"vertices {body.first_vertex} to {body.first_vertex + body.vertices - 1}"
-        kind = "fixed" if body.fixed else "free"
+        kind = scene.role_of(body)
         lines.append(
             ("body", f"{body.name}: {kind}, {span}, {counted(body.triangles, 'triangle')}")
         )
     lines.append(("weight", f"{scene.weight:.3g} N"))
-    lines.append(("speed cap", "none, with contact off" if cap is None else f"{cap:.3g} m/s"))
+    lines.append(("margin", f"{scene.settings.margin:g} m"))
+    if scene.other_solver:
+        lines.append(("solver", scene.other_solver.name))
+    else:
+        lines.append(("speed cap", "none" if cap is None else f"{cap:.3g} m/s"))
     if ratio is not None:
         lines.append(("K/ρ", f"{ratio:.4g} before the floor, at the least supported vertex"))
-    lines.append(("warnings", str(len(scene.warnings) or "none")))
+    lines.append(("warnings", str(len(warnings) or "none")))
     print_table(lines)
     return Exit.OK

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 
 
 def configure(parser: Parser) -> None:
-    parser.add_argument("sources", metavar="SOURCE", nargs="+", help="bundled names or scene files")
+    parser.add_argument(
+        "sources", metavar="SOURCE", nargs="+", help="scenes, mesh files or recordings"
+    )
     add_study(parser)
     seeds = number(Number(low=1, high=100, whole=True))
     parser.add_argument(
@@ -38,8 +40,6 @@ def execute(options: argparse.Namespace) -> int:
     check_outputs(options, options.sources, report=".html", markdown="", gif=".gif")
     if options.gif:
         require_pictures("--gif")
-    for warning in comparison.warnings:
-        warn(warning)
     with (
         ThreadPoolExecutor(1) as beside,
         telling_of_compilation(),
@@ -49,6 +49,8 @@ def execute(options: argparse.Namespace) -> int:
             lambda: bool(options.gif or (options.report and can_draw_pictures()))
         )
         comparison.compute(lambda share: bar.update(round(100 * share) - bar.n))
+    for warning in comparison.warnings:
+        warn(warning)
 
     if options.json:
         print_json(comparison.records())

@@ -56,11 +56,14 @@ def print_table(rows: Iterable[Sequence[str]], right: Sequence[bool] = ()) -> No
         print("  ".join(cells).rstrip())
 
 
-def check_outputs(options: argparse.Namespace, sources: Iterable[str], **suffixes: str) -> None:
+def check_outputs(
+    options: argparse.Namespace, sources: Iterable[str | Path], **suffixes: str
+) -> None:
     """Refuse a hopeless file before the work. Each keyword is an option, with its suffixes."""
     taken = {Path(source).resolve(): "the source" for source in sources if Path(source).is_file()}
     for name, allowed in suffixes.items():
         if path := getattr(options, name):
+            name = name.replace("_", "-")
             if allowed and path.suffix.casefold() not in allowed.split():
                 wanted = " or ".join(allowed.split())
                 raise InputError(f"{path}: the file of --{name} must end in {wanted}.")

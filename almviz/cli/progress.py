@@ -45,26 +45,40 @@ def start_run(opened: Opened, *, history: int = 0) -> "Run":
     for warning in scene_of(opened).warnings:
         warn(warning)
     with telling_of_compilation():
-        return Run(opened, budget=history)
+        run = Run(opened, budget=history)
+    for flaw in run.flaws:
+        warn(flaw.message)
+    return run
 
 
 def play(
-    run: "Run", plan: Plan, *, frames: int | None = None, seconds: float = 0.0, skip: bool = True
+    run: "Run",
+    plan: Plan,
+    *,
+    frames: int | None = None,
+    seconds: float = 0.0,
+    skip: bool = True,
+    handover: int | None = None,
 ) -> Iterator[Frame]:
     """Go to frame `frames`, or else until `seconds` have passed, yielding each frame on the way.
 
-    With `skip`, it begins as late in a recording as it can.
+    With `skip`, it begins as late in a recording as it can. At the frame `handover`, the
+    built-in solver takes over from another.
     """
 
     def is_over(index: int, time: float) -> bool:
         return time >= seconds - TIME_TOLERANCE if frames is None else index >= frames
 
     times = run.series["time"].tolist()
-    stops = (i for i, time in enumerate(times) if not skip or i in plan or is_over(i, time))
+    stops = (
+        i for i, time in enumerate(times) if not skip or i in (*plan, handover) or is_over(i, time)
+    )
     run.seek(next(stops, run.branch.last))
     total = round(min(seconds * run.settings.rate if frames is None else frames, 1e15))
     with tqdm(total=total, initial=run.frame.index, unit="frame", disable=None, leave=False) as bar:
         while True:
+            if run.frame.index == handover:
+                run.take_over()
             run.change(plan.get(run.frame.index, {}))
             yield run.frame
             if is_over(run.frame.index, run.frame.time):

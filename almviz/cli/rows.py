@@ -4,13 +4,13 @@ import argparse
 from typing import Any
 
 from almviz.cli.arguments import WHOLE, Parser, add_json, add_source, add_timed_changes, source_from
-from almviz.cli.output import Exit, print_json, print_table
+from almviz.cli.output import Exit, print_json, print_table, warn
 from almviz.cli.progress import plan_of, play, start_run
 from almviz.core.errors import RunError
 from almviz.core.frame import Moment, Origin
 from almviz.core.opening import scene_of
 from almviz.core.row_arrays import row_arrays
-from almviz.core.row_table import COLUMNS, RowListing, list_rows
+from almviz.core.row_table import COLUMNS, RowListing, known_columns, list_rows
 from almviz.core.units import counted
 
 
@@ -35,13 +35,17 @@ def execute(options: argparse.Namespace) -> int:
         raise RunError(f"{options.source}, frame {options.frame}: {run.frame.caveat}")
     listing = list_rows(scene, rows, Moment.ANCHOR, options.vertex)
     if options.json:
+        if run.frame.provenance:
+            warn(run.frame.provenance, "note")
         arrays = row_arrays(rows, listing.chosen)
         print_json(_one_row(arrays, row) for row in range(len(listing.chosen)))
     else:
         origin = ", recomputed" if rows.origin == Origin.RECOMPUTED else ""
+        moments = "Gaps, tilts and λ are at the anchor; regime, forces and ρ are as applied."
+        said = [moments * (rows.given is None), run.frame.provenance]
         print(
-            f"{counted(len(listing.chosen), 'row')} at frame {options.frame}{origin}. Gaps, tilts "
-            "and λ are at the anchor; regime, forces and ρ are as applied."
+            f"{counted(len(listing.chosen), 'row')} at frame {options.frame}{origin}.",
+            *filter(None, said),
         )
         _print_listing(listing)
     return Exit.OK
@@ -49,8 +53,8 @@ def execute(options: argparse.Namespace) -> int:
 
 def _print_listing(listing: RowListing) -> None:
     shown = [
-        c
-        for key, c in COLUMNS.items()
+        COLUMNS[key]
+        for key in known_columns(listing.rows)
         if key not in ("own", "weight") or listing.vertex is not None
     ]
     header = [column.heading for column in shown]

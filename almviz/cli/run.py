@@ -22,11 +22,12 @@ from almviz.cli.machine import require_pictures
 from almviz.cli.output import Exit, check_outputs, print_json, print_table, warn
 from almviz.cli.progress import plan_of, play, start_run
 from almviz.core.errors import InputError, RunError
-from almviz.core.exports import write_csv, write_npz
-from almviz.core.opening import RECORDING_SUFFIX
+from almviz.core.exports import write_csv, write_npz, write_obj
+from almviz.core.opening import scene_of
 from almviz.core.problems import run_notices
+from almviz.core.recording.format import RECORDING_SUFFIX
+from almviz.core.scene_file import source_files
 from almviz.core.series import Series, Verdict, verdict_of
-from almviz.core.source import Source
 from almviz.core.units import quantity
 from almviz.view.sizes import DEFAULT_SIZE
 from solver.domains import NON_NEGATIVE
@@ -45,11 +46,18 @@ def configure(parser: Parser) -> None:
     )
     length.add_argument("--frames", metavar="N", type=WHOLE, help="frames to step")
     add_timed_changes(parser)
+    parser.add_argument(
+        "--continue-from",
+        metavar="FRAME",
+        type=WHOLE,
+        help="go on from this frame of another solver's recording in the built-in solver",
+    )
     add_breakpoints(parser)
     add_json(parser)
     parser.add_argument("--record", metavar="F.almrun", type=Path, help="write a recording")
     parser.add_argument("--npz", metavar="F", type=Path, help="write every frame's positions")
     parser.add_argument("--csv", metavar="F", type=Path, help="write every frame's measures")
+    parser.add_argument("--obj", metavar="F.obj", type=Path, help="write the last frame as a mesh")
     parser.add_argument("--screenshot", metavar="F.png", type=Path, help="draw the last frame")
     parser.add_argument("--gif", metavar="F.gif", type=Path, help="draw the run, animated")
     parser.add_argument(
@@ -57,12 +65,11 @@ def configure(parser: Parser) -> None:
     )
 
 
-def _check_outputs(options: argparse.Namespace) -> None:
+def _check_outputs(options: argparse.Namespace, sources: list[Path]) -> None:
     if options.size and not (options.screenshot or options.gif):
         raise InputError("--size is the size of a picture. Add --screenshot F.png.")
-    suffixes = {"npz": "", "csv": "", "screenshot": ".png", "gif": ".gif"}
-    check_outputs(options, [options.source], **suffixes)
-    check_outputs(options, [], **suffixes, record=RECORDING_SUFFIX)  # it may be the source
+    suffixes = {"npz": "", "csv": "", "obj": ".obj", "screenshot": ".png", "gif": ".gif"}
+    check_outputs(options, sources, **suffixes, record=RECORDING_SUFFIX)
     if options.screenshot or options.gif:
         require_pictures("--screenshot" if options.screenshot else "--gif")
 
@@ -70,18 +77,24 @@ def _check_outputs(options: argparse.Namespace) -> None:
 def execute(options: argparse.Namespace) -> int:
     opened = source_from(options)
     plan = plan_of(opened, options.at)
-    _check_outputs(options)
+    _check_outputs(options, source_files(scene_of(opened)))
     from almviz.cli.recorder import recording_to
     from almviz.core.history import DEFAULT_BUDGET
 
     run = start_run(opened, history=DEFAULT_BUDGET if options.record or options.gif else 0)
     seconds = run.series["time"][-1] if run.recording else run.scene.seconds
+    if (options.continue_from or 0) > run.branch.other_until and options.continue_from is not None:
+        raise InputError(
+            f"--continue-from: {options.source} has no frame {options.continue_from} "
+            "that another solver made."
+        )
     frames = play(
         run,
         plan,
         frames=options.frames,
         seconds=seconds if options.seconds is None else options.seconds,
         skip=not (options.breakpoints or options.npz),
+        handover=options.continue_from,
     )
     positions, step_seconds, stopped, code = [], [], None, Exit.OK
     with recording_to(options.record, run) as keep_safe:
@@ -104,6 +117,8 @@ def execute(options: argparse.Namespace) -> int:
     series = Series(run.series.table[: run.frame.index + 1])
     if options.npz:
         write_npz(options.npz, run.scene, np.array(positions), series["time"])
+    if options.obj:
+        write_obj(options.obj, run.scene, run.frame)
     if options.csv:
         write_csv(options.csv, series)
     if options.screenshot or options.gif:
@@ -133,11 +148,12 @@ def _draw(run: "Run", options: argparse.Namespace) -> None:
 
 
 def _report(
-    run: Source, step_seconds: list[float], stopped: str | None, *, failed: bool, as_json: bool
+    run: "Run", step_seconds: list[float], stopped: str | None, *, failed: bool, as_json: bool
 ) -> None:
     frame, series = run.frame, run.series
     drift, speed = series["drift"][frame.index], series.recent_speed(frame.index)
-    verdict = Verdict.FAILED if failed else verdict_of(speed)
+    # One frame of another solver may not know its speed, and has not failed.
+    verdict = Verdict.FAILED if failed else None if np.isnan(speed) else verdict_of(speed)
     step = statistics.median(step_seconds) if step_seconds else float("nan")
     notices = run_notices(run)
     for notice in notices:
@@ -153,7 +169,7 @@ def _report(
                 "verdict": verdict,
                 "step_ms": 1e3 * step,
                 "stopped": stopped,
-                "warnings": [*run.scene.warnings, *notices],
+                "warnings": [*run.scene.warnings, *(flaw.message for flaw in run.flaws), *notices],
                 "settings": frame.settings and frame.settings.as_dict(),
             }
         )
@@ -167,7 +183,7 @@ def _report(
             ("scene", run.scene.title),
             ("frames", f"{frame.index} ({frame.time:.3f} s)"),
             ("drift", f"{100 * drift:.4g} cm"),
-            ("verdict", f"{verdict}, at {quantity(speed, 'm/s')}"),
+            ("verdict", f"{verdict or 'unknown'}, at {quantity(speed, 'm/s')}"),
             ("contact", f"{lateral} lateral and {vertical} vertical; the weight is {weight}"),
             ("step", f"{quantity(step, 's')} (median)"),
         ]

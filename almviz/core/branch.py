@@ -54,6 +54,8 @@ class Branch:
     failure: Failure | None = None
     archive: Archive | None = None
     archived: int = 0  # the last frame that is in the archive
+    is_other_solvers: bool = False  # whether another solver made all of it
+    handover: int | None = None  # the other solver's frame from which ours went on
 
     @property
     def series(self) -> Series:
@@ -62,6 +64,13 @@ class Branch:
     @property
     def last(self) -> int:
         return self.series.frames - 1
+
+    @property
+    def other_until(self) -> int:
+        """The last frame that another solver made, or −1."""
+        if self.handover is not None:
+            return self.handover
+        return self.last if self.is_other_solvers else -1
 
     def archive_of(self, index: int) -> Archive | None:
         return self.archive if 0 < index <= self.archived else None
@@ -83,6 +92,9 @@ class Branch:
         """The user's, or else what sets it apart."""
         if self.given_name:
             return self.given_name
-        changes = describe(differences(scene_settings, self.initial))
+        if self.is_other_solvers:
+            return f"{self.number}: as recorded"
+        changes = [] if self.handover is None else [f"almviz from {self.handover}"]
+        changes += describe(differences(scene_settings, self.initial))
         changes += [f"{event.label} at {event.frame}" for event in self.events]
         return f"{self.number}: " + (", ".join(changes[-2:]) or "unchanged")

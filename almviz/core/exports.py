@@ -3,21 +3,46 @@
 import csv
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from almviz.core.files import replacing
+from almviz.core.frame import Frame
 from almviz.core.scene import Scene
 from almviz.core.series import Series
-from solver.arrays import Floats
+from solver.arrays import Floats, Ints
 
 
 def write_npz(path: Path, scene: Scene, positions: Floats, times: Floats) -> None:
     cloth = scene.cloth
     with replacing(path) as scratch, scratch.open("wb") as file:
         np.savez(file, positions=positions, times=times, triangles=cloth.triangles, free=cloth.free)
+
+
+def obj_lines(points: Floats, triangles: Ints, names: Mapping[int, str] = {}) -> Iterator[str]:
+    """With every digit. `names` has a group's name for each triangle that begins one."""
+    for x, y, z in points.tolist():
+        yield f"v {x!r} {y!r} {z!r}\n"
+    for number, (a, b, c) in enumerate((triangles + 1).tolist()):
+        if number in names:
+            yield f"g {names[number]}\n"
+        yield f"f {a} {b} {c}\n"
+
+
+def write_obj(path: Path, scene: Scene, frame: Frame) -> None:
+    """Vertex n of the scene is the file's n + 1, and each body is a group."""
+    owners = scene.cloth.body[scene.cloth.triangles[:, 0]]
+    names = {
+        first: re.sub(
+            r"[\s#\\]", "_", scene.bodies[owners[first]].name
+        )  # they would split the line
+        for first in np.flatnonzero(np.diff(owners, prepend=-1)).tolist()
+    }
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", errors="replace") as file:
+        file.write(f"# {scene.title}, frame {frame.index} at {frame.time:.6g} s, in metres\n")
+        file.writelines(obj_lines(frame.positions, scene.cloth.triangles, names))
 
 
 def _cell(value: object) -> object:

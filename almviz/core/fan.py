@@ -7,6 +7,7 @@ import numpy as np
 
 from almviz.core.frame import Frame, Moment
 from almviz.core.inspection import acting_direction, convention_totals
+from almviz.core.recording.format import Given
 from almviz.core.scene import Scene
 from solver.arrays import Flags, Floats, Ints
 from solver.switches import ForceDirection
@@ -26,6 +27,7 @@ class Fan:
     totals: dict[ForceDirection, Floats]  # (2,) N
     lateral: dict[ForceDirection, float]  # N, in or out of this plane
     acting: ForceDirection
+    why_no_totals: str
 
 
 def fan_of(scene: Scene, frame: Frame, vertex: int) -> Fan | None:
@@ -48,7 +50,7 @@ def fan_of(scene: Scene, frame: Frame, vertex: int) -> Fan | None:
         moment=geometry.moment,
         heading=math.degrees(heading),
         keys=rows.keys[own],
-        loaded=rows.loaded[own],
+        loaded=rows.loaded[own] | (not rows.knows_load),
         arrows={
             ForceDirection.CLOSEST_POINT: d @ plane.T,
             ForceDirection.PLANE_NORMAL: n @ plane.T,
@@ -56,4 +58,9 @@ def fan_of(scene: Scene, frame: Frame, vertex: int) -> Fan | None:
         totals={convention: plane @ total for convention, total in totals.items()},
         lateral={convention: float(scene.lateral(total)) for convention, total in totals.items()},
         acting=acting_direction(frame),
+        why_no_totals="No force yet." if rows.given is None else _what_is_shown(rows.given),
     )
+
+
+def _what_is_shown(given: Given) -> str:
+    return "n recorded, d derived." if Given.NORMALS in given else "d derived, n unknown."

@@ -1,11 +1,12 @@
 """A frame: its time and positions, and whatever else its source knows. It never changes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
 
+from almviz.core.recording.format import Given
 from solver.arrays import Flags, Floats, Ints
 from solver.contact.readings import Forces
 from solver.switches import Settings
@@ -14,12 +15,16 @@ from solver.switches import Settings
 class Origin(StrEnum):
     RECORDED = "recorded"  # as the solver had them while it stepped
     RECOMPUTED = "recomputed"  # by stepping again from a recording's state, to the same positions
+    DERIVED = "derived"  # found from another solver's positions
 
 
 class Moment(StrEnum):
     APPLIED = "as applied"  # at the last dual update: the stored n, and the trial's d
     ANCHOR = "at the anchor"  # after the last commit, where n is d by construction
     TRIAL = "at the trial"  # inside a frame, in place of APPLIED: the stored n, and the trial now
+    # Another solver's rows have these in place of ANCHOR and APPLIED.
+    RECORDED = "as recorded"
+    LAST_TRIAL = "at the last trial"
 
 
 CHOOSABLE_MOMENTS = (Moment.APPLIED, Moment.ANCHOR)
@@ -63,7 +68,9 @@ class RowSet:
     rho_unfloored: Floats | None
     at_anchor: RowGeometry
     as_applied: RowGeometry | None  # nothing has been applied before the first step
-    forces: Forces | None
+    forces: Forces | None  # of another solver, only the total and its length are known
+    given: Given | None = None  # what another solver recorded; None for our own rows
+    given_multiplier: Floats | None = None  # (R,) N
 
     def __post_init__(self) -> None:
         freeze(*vars(self).values(), *(self.forces or ()))
@@ -76,13 +83,28 @@ class RowSet:
         return self.as_applied if moment == Moment.APPLIED and self.as_applied else self.at_anchor
 
     @property
-    def force_moment(self) -> Moment:
+    def force_moment(self) -> str:
+        if self.given is not None:
+            return "as recorded"
         return self.as_applied.moment if self.as_applied else Moment.APPLIED
 
     @property
+    def knows_load(self) -> bool:
+        return self.given is None or bool(self.given & (Given.FORCES | Given.MULTIPLIERS))
+
+    @property
     def loaded(self) -> Flags:
-        """Whether each row carries force."""
-        return self.forces.normal > 0.0 if self.forces else np.zeros(len(self), np.bool_)
+        """Whether each row is known to carry force."""
+        load = self.forces.normal if self.forces else self.given_multiplier
+        return np.zeros(len(self), np.bool_) if load is None else load > 0.0
+
+    def multiplier(self, moment: Moment) -> Floats | None:
+        """λ, N: as applied, the one that went into the dual update; else the one that came out."""
+        if self.given is not None or self.rho is None:
+            return self.given_multiplier
+        if self.forces is None:
+            return np.zeros(len(self))
+        return self.forces.incoming if moment == Moment.APPLIED else self.forces.normal
 
     def of_vertex(self, vertex: int) -> Ints:
         return np.flatnonzero(self.vertices.ravel() == vertex) // 4
@@ -104,7 +126,7 @@ class RowSet:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Balance:
-    """The forces on each vertex at the trial, as applied. Each is (V, 3) N."""
+    """The forces on each vertex at the trial, as applied. Each is (V, 3) N, NaN if unknown."""
 
     weight: Floats
     inertia: Floats  # −m·a, where a takes the vertex to the trial
@@ -118,6 +140,16 @@ class Balance:
     def residual(self) -> Floats:
         """What the iteration left unbalanced. A fixed vertex's support takes all of it."""
         return self.weight + self.inertia + self.material + self.contact
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Flaw:
+    """Something that is wrong before the first step."""
+
+    title: str
+    message: str
+    vertex: int | None = None
+    places: Floats = field(default_factory=lambda: np.empty((0, 3)))  # m
 
 
 class Ledger(NamedTuple):
@@ -161,6 +193,8 @@ class Frame:
     elastic_energy: float | None = None  # J
     inside: Inside | None = None
     caveat: str = ""  # what a viewer must be told about where this frame came from
+    provenance: str = ""  # in another solver's run: what was recorded, derived or stepped
+    flaws: tuple[Flaw, ...] = ()  # frame 0 has them
     step_seconds: float | None = None  # wall time of one step
 
     def __post_init__(self) -> None:

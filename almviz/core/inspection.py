@@ -1,5 +1,6 @@
 """Questions about one frame that the window and the commands share."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,7 +30,7 @@ def acting_direction(frame: Frame) -> ForceDirection:
 def convention_totals(frame: Frame, vertex: int) -> dict[ForceDirection, Floats]:
     """The vertex's contact force under each convention, from the same multipliers, N."""
     rows = frame.rows
-    if not (rows and rows.forces and rows.as_applied):
+    if not (rows and rows.forces and rows.as_applied) or rows.given is not None:
         return {}
     own = rows.of_vertex(vertex)
     weights = rows.weights_of(vertex, own, rows.as_applied)
@@ -51,16 +52,20 @@ class MetricSummary:
 
 
 def summarise_metric(frame: Frame) -> MetricSummary | None:
+    """What another solver did not record is NaN."""
     rows = frame.rows
-    if not (rows and frame.settings) or rows.rho is None or rows.rho_unfloored is None:
+    if not rows or rows.rho is None or not (has_metric := ~np.isnan(rows.rho)).any():
         return None
-    with np.errstate(all="ignore"):
-        ratio = frame.settings.contact_stiffness / rows.rho_unfloored.min()
+    rho, ratio, share = rows.rho[has_metric], math.nan, math.nan
+    if frame.settings and rows.rho_unfloored is not None:
+        with np.errstate(all="ignore"):
+            ratio = frame.settings.contact_stiffness / rows.rho_unfloored[has_metric].min()
+        share = (rho > rows.rho_unfloored[has_metric]).mean()
     return MetricSummary(
         stiffness_ratio=float(ratio),
-        least=float(rows.rho.min()),
-        greatest=float(rows.rho.max()),
-        share_on_floor=float((rows.rho > rows.rho_unfloored).mean()),
+        least=float(rho.min()),
+        greatest=float(rho.max()),
+        share_on_floor=float(share),
     )
 
 
@@ -69,7 +74,9 @@ def why_no_rows(frame: Frame) -> str:
         return "This frame's rows are not known."
     if frame.settings and frame.settings.contact == Contact.OFF:
         return "No rows: contact is off."
-    if frame.rows and frame.rows.forces is None:
+    if frame.rows and not frame.rows.knows_load:
+        return "No such rows are known: no forces were recorded."
+    if frame.rows and frame.rows.as_applied is None:
         return "No force yet. Press Space to play."
     return "No such rows in this frame."
 

@@ -42,7 +42,7 @@ def _velocity(axis: int) -> Reading:
 def _kinetic_energy(scene: Scene, frame: Frame) -> float | None:
     if frame.velocities is None:
         return None
-    return 0.5 * float((scene.cloth.mass @ np.square(frame.velocities)).sum())
+    return 0.5 * float(((scene.cloth.mass * scene.cloth.free) @ np.square(frame.velocities)).sum())
 
 
 def _smallest_gap(scene: Scene, frame: Frame) -> float | None:
@@ -59,7 +59,7 @@ LEDGER_PARTS = {
         "Of the free vertices in this frame: the sum of the four impulses.",
     ),
     "contact": ("Impulse of contact", "From the rows' applied forces, friction included."),
-    "pins": ("Impulse of pins", "From pinned vertices, through the material."),
+    "pins": ("Impulse of pins", "From pinned and driven vertices, through the material."),
     "truncation": ("Impulse of truncation", "What planes and the budget took off the trial."),
     "residual": (
         "Impulse of the residual",
@@ -87,7 +87,8 @@ def _drift(scene: Scene, frame: Frame) -> float:
 def _speed(scene: Scene, frame: Frame) -> float | None:
     if frame.velocities is None:
         return None
-    return math.sqrt(np.square(frame.velocities).sum() / max(len(scene.free_vertices), 1))
+    free = scene.free_vertices
+    return math.sqrt(np.square(frame.velocities[free]).sum() / max(len(free), 1))
 
 
 def _contact_force(part: Callable[[Floats], float]) -> Reading:
@@ -102,8 +103,18 @@ def _cut_count(cause: Cut) -> Reading:
     return lambda _, frame: None if frame.cut is None else np.count_nonzero(frame.cut & cause.value)
 
 
-def _row_count(which: Callable[[Any], Any]) -> Reading:
-    return lambda _, frame: None if frame.rows is None else np.count_nonzero(which(frame.rows))
+def _row_count(
+    which: Callable[[RowSet], Any], is_known: Callable[[RowSet], bool] = lambda _: True
+) -> Reading:
+    return lambda _, frame: (
+        np.count_nonzero(which(frame.rows))
+        if frame.rows is not None and is_known(frame.rows)
+        else None
+    )
+
+
+def _is_ours(rows: RowSet) -> bool:
+    return rows.given is None
 
 
 def tilt_key(statistic: str, arrow: str, *, loaded: bool) -> str:
@@ -116,7 +127,8 @@ def _tilt(statistic: str, arrow: str, loaded: bool) -> Measure:
         if not (rows and rows.as_applied):
             return None
         tilts = rows.as_applied.tilt_normal if arrow == "n" else rows.as_applied.tilt_direction
-        tilts = tilts[rows.loaded if loaded else rows.idle != Idle.NO_SEPARATOR.value]
+        is_known = (rows.idle != Idle.NO_SEPARATOR.value) & ~np.isnan(tilts)
+        tilts = tilts[is_known & rows.loaded if loaded else is_known]
         if not len(tilts):
             return None
         return float(tilts.mean() if statistic == "mean" else tilts.max())
@@ -150,7 +162,9 @@ MEASURES: dict[str, Measure] = {
         lambda scene, frame: centre(scene, frame.positions)[2],
     ),
     "smallest_gap": Measure("Smallest gap", "m", "Over all rows, at the anchor.", _smallest_gap),
-    "kinetic_energy": Measure("Kinetic energy", "J", "Σ ½mv².", _kinetic_energy),
+    "kinetic_energy": Measure(
+        "Kinetic energy", "J", "Σ ½mv² over the free vertices.", _kinetic_energy
+    ),
     "potential_energy": Measure(
         "Potential energy",
         "J",
@@ -158,7 +172,10 @@ MEASURES: dict[str, Measure] = {
         lambda scene, frame: scene.weight * _shift(2)(scene, frame),
     ),
     "elastic_energy": Measure(
-        "Elastic energy", "J", "Of membrane and bending.", lambda _, frame: frame.elastic_energy
+        "Elastic energy",
+        "J",
+        "Of membrane, bending and solids.",
+        lambda _, frame: frame.elastic_energy,
     ),
     "lateral_force": Measure(
         "Lateral contact force",
@@ -179,15 +196,18 @@ MEASURES: dict[str, Measure] = {
     "ee_rows": Measure(
         "Edge-edge rows", "", "", _row_count(lambda rows: rows.kind == Kind.EE.value)
     ),
-    "wall_rows": Measure("Rows at the wall", "", "As applied.", _row_count(at_wall)),
+    "wall_rows": Measure("Rows at the wall", "", "As applied.", _row_count(at_wall, _is_ours)),
     "loaded_rows": Measure(
-        "Rows with force", "", "As applied.", _row_count(lambda rows: rows.loaded)
+        "Rows with force",
+        "",
+        "As applied.",
+        _row_count(lambda rows: rows.loaded, lambda rows: rows.knows_load),
     ),
     "no_separator": Measure(
         "Pairs with no separator",
         "",
         "They touch or cross, and have no plane and no force.",
-        _row_count(lambda rows: rows.idle == Idle.NO_SEPARATOR.value),
+        _row_count(lambda rows: rows.idle == Idle.NO_SEPARATOR.value, _is_ours),
     ),
     "truncated": Measure(
         "Truncated vertices", "", "Stopped by a plane in any commit.", _cut_count(Cut.PLANE)

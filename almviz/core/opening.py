@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from almviz.core.errors import InputError
+from almviz.core.recording.format import is_recording
 from almviz.core.scene import Scene
 from almviz.core.scene_file import load_scene
 
@@ -11,11 +12,6 @@ if TYPE_CHECKING:
     from almviz.core.recording.reader import Recording
 
 Opened: TypeAlias = "Scene | Recording"
-RECORDING_SUFFIX = ".almrun"
-
-
-def is_recording(source: str) -> bool:
-    return source.casefold().endswith(RECORDING_SUFFIX)
 
 
 def open_source(source: str, overrides: Sequence[tuple[str, object]] = ()) -> Opened:

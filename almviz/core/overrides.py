@@ -5,11 +5,12 @@ import tomllib
 from collections.abc import Mapping
 from typing import Any
 
-from almviz.core.scene_keys import BODY_KEYS, GRID_KEYS, SCENE_KEYS, Key, Text, refuse_unsupported
+from almviz.core.scene_keys import BODY_KEYS, SCENE_KEYS, SHAPE_KEYS, Key, Text, folded
 from solver.domains import suggestion
 from solver.switches import SWITCHES, switch_name
 
-_MASS_KEYS = ("vertex_mass", "density")
+# Setting one key of such a group takes the others away.
+_RIVALS = (("vertex_mass", "density"), (*SHAPE_KEYS, "mesh"))
 
 
 def split_assignment(text: str) -> tuple[str, str]:
@@ -68,28 +69,25 @@ def _checked(name: str, domain: Any, value: object, key: Key | None = None) -> o
 
 
 def _set_body_key(body: dict[str, Any], name: str, value: object) -> None:
-    keys = BODY_KEYS | {f"grid.{inner}": key for inner, key in GRID_KEYS.items()}
-    if name == "grid":
-        table = _typed(value)
-        if not isinstance(table, Mapping):
-            raise ValueError("grid must be a table, such as {cells=[6,6],cell=0.1}.")
-        body["grid"] = dict(table)
-        return
-    if name not in keys:
-        refuse_unsupported(name)
-        raise ValueError(f"'{name}' is not a body key. {suggestion(name, keys)}")
-    typed = _checked(name, keys[name].domain, value, keys[name])
-    if name in _MASS_KEYS:
-        for other in _MASS_KEYS:
-            body.pop(other, None)
-    if name in BODY_KEYS:
-        body[name] = typed
+    keys = BODY_KEYS | {
+        f"{shape}.{inner}": key for shape, own in SHAPE_KEYS.items() for inner, key in own.items()
+    }
+    outer, _, inner = name.partition(".")
+    if name in SHAPE_KEYS:
+        typed: object = folded(_typed(value), name)
+    elif name == "drive":
+        typed = _typed(value)
+    elif name in keys:
+        typed = _checked(name, keys[name].domain, value, keys[name])
     else:
-        body.setdefault("grid", {})[name.removeprefix("grid.")] = typed
+        raise ValueError(f"'{name}' is not a body key. {suggestion(name, [*keys, 'drive'])}")
+    for group in _RIVALS:
+        for rival in set(group) - {name} if name in group else ():
+            body.pop(rival, None)
+    body[outer] = {**body.get(outer, {}), inner: typed} if inner else typed
 
 
 def _unknown(key: str, bodies: Mapping[str, object]) -> str:
-    refuse_unsupported(key)
     if "." in key:
         owner = key.partition(".")[0]
         return f"the scene has no body '{owner}'. {suggestion(owner, bodies)}"

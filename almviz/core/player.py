@@ -17,7 +17,7 @@ from almviz.core.frame import Frame
 from almviz.core.history import DEFAULT_BUDGET
 from almviz.core.opening import Opened, scene_of
 from almviz.core.pacing import Pacer
-from almviz.core.problems import find_problems
+from almviz.core.problems import find_problems, frame_notices, scene_flaws
 from almviz.core.recording.bookmark import Bookmark
 from almviz.core.recording.writer import save_run
 from almviz.core.run import Run, changed_settings
@@ -33,10 +33,20 @@ Action = Callable[[Run, Checkpoint], Result]
 
 _QUIET = 0.05  # s without a command before the details of a paused frame are filled in
 _FILL_SLICE = 0.1  # s of following a row back, between two statuses
+_END_OF_RECORDING = (
+    "The recording ends here. Run > Continue goes on from any frame in almviz's solver."
+)
 
 
 def _outline(run: Run) -> object:
     return [(view.name, view.series.frames, view.events) for view in run.branch_views]
+
+
+def _is_at_others_end(run: Run) -> bool:
+    """In the window, holding a key down must not slip from one solver into the other."""
+    return (
+        run.branch.is_other_solvers and run.frame.index == run.branch.last and not run.frame.inside
+    )
 
 
 class Player:
@@ -72,11 +82,13 @@ class Player:
 
         self._send(begin)
 
-    def open(self, opened: Opened) -> None:
+    def open(self, opened: Opened, note: str = "") -> None:
         def replace() -> None:
             self._early_changes = []
             self._set_motion(playing=False)
             self._start_run(opened)
+            if note and not frame_notices(self.status):
+                self._update(note=note)
 
         self._send(replace, interrupt=True)
 
@@ -125,7 +137,12 @@ class Player:
         return future
 
     def step(self) -> None:
-        self.advance(Run.step)
+        def go(run: Run, checkpoint: Checkpoint) -> None:
+            if _is_at_others_end(run):
+                raise InputError(_END_OF_RECORDING)
+            run.step(checkpoint)
+
+        self.advance(go)
 
     def reset(self) -> None:
         self._interrupts += 1
@@ -234,6 +251,9 @@ class Player:
         """A waiting command cuts the step short, so a changed switch acts on this very step."""
         run = self._run
         assert run
+        if _is_at_others_end(run):
+            self._publish(playing=False, note=_END_OF_RECORDING)
+            return
         end, before = run.scene.seconds - TIME_TOLERANCE, run.frame.time
         try:
             frame = run.step(self._unless_commanded())
@@ -252,7 +272,7 @@ class Player:
         self._new_breakpoints -= set(hit)
         if hit:
             self._publish(playing=False, note=hit[0].report(run.series, frame.index))
-        elif before < end <= frame.time:
+        elif before < end <= frame.time and not run.scene.other_solver:
             note = (
                 f"Paused at the scene's end, {run.scene.seconds:g} s. Space plays on; Home resets."
             )
@@ -292,7 +312,12 @@ class Player:
                 self.status = dataclasses.replace(unstarted(scene_of(opened)), **kept)
             self._opened = opened
             return
-        run = Run(opened, budget=self._budget, changes=self._early_changes)
+        run = Run(
+            opened,
+            budget=self._budget,
+            changes=self._early_changes,
+            checkpoint=abandon_if(lambda: self._closed),
+        )
         bookmark = run.recording.bookmark if run.recording else None
         breakpoints = tuple(map(parse_condition, bookmark.breakpoints)) if bookmark else ()
         if not self._run:  # those from the command line
@@ -344,7 +369,9 @@ class Player:
             branch=run.branch.number,
             branches=run.branch_views,
             ghosts=ghosts,
-            problems=find_problems(run.series, run.branch.failure),
+            problems=find_problems(
+                run.series, run.branch.failure, (*run.flaws, *scene_flaws(run.scene))
+            ),
             convergence=self.status.convergence if is_same_step else None,
             trace=trace.view(run.series.frames) if trace else None,
             is_unsaved=self._saved not in (None, _outline(run)),

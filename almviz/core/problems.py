@@ -1,12 +1,13 @@
 """What went wrong in a run, found without being asked."""
 
-from collections.abc import Callable
+import textwrap
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from almviz.core.branch import Failure
-from almviz.core.frame import Frame, RowSet
+from almviz.core.frame import Flaw, Frame, RowSet
 from almviz.core.measures import at_wall
 from almviz.core.scene import Scene
 from almviz.core.series import Series
@@ -88,17 +89,21 @@ class Problem:
     frames: int  # how many of those had it
     fault: Fault | None = None
     failure: Failure | None = None
+    flaw: Flaw | None = None
 
     def locate(self, scene: Scene, frame: Frame) -> Place:
         """Where it is in its first frame."""
         if self.fault:
             return self.fault.locate(scene, frame)
-        return (self.failure.vertex if self.failure else None), None
+        cause = self.failure or self.flaw
+        return (cause.vertex if cause else None), None
 
 
-def find_problems(series: Series, failure: Failure | None) -> tuple[Problem, ...]:
+def find_problems(
+    series: Series, failure: Failure | None, flaws: Iterable[Flaw] = ()
+) -> tuple[Problem, ...]:
     """In the order of their first frames."""
-    problems = []
+    problems = [Problem(title=flaw.title, first=0, last=0, frames=1, flaw=flaw) for flaw in flaws]
     for key, fault in FAULTS.items():
         frames = np.flatnonzero(series[key] > 0)
         breaks = np.flatnonzero(np.diff(series["time"][frames]) > _SAME_EPISODE) + 1
@@ -114,8 +119,17 @@ def find_problems(series: Series, failure: Failure | None) -> tuple[Problem, ...
     return tuple(sorted(problems, key=lambda problem: problem.first))
 
 
+def scene_flaws(scene: Scene) -> list[Flaw]:
+    return [
+        Flaw(title=textwrap.shorten(text, 34, placeholder="…"), message=text)
+        for text in scene.warnings
+    ]
+
+
 def frame_notices(source: Source) -> list[str]:
     frame, series = source.frame, source.series
+    if frame.index == 0:
+        return [*(flaw.message for flaw in frame.flaws), *source.scene.warnings]
     notices = [
         fault.explain(series[key][frame.index], frame.settings)
         for key, fault in FAULTS.items()
@@ -126,7 +140,7 @@ def frame_notices(source: Source) -> list[str]:
 
 def run_notices(source: Source) -> list[str]:
     """Each kind up to the frame in view, once, with how often it happened."""
-    notices = [source.frame.caveat] if source.frame.caveat else []
+    notices = [text for text in (source.frame.caveat, source.frame.provenance) if text]
     for key, fault in FAULTS.items():
         counts = source.series[key][: source.frame.index + 1]
         frames = np.flatnonzero(counts > 0)

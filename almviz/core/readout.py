@@ -4,7 +4,7 @@ import numpy as np
 
 from almviz.core.frame import Balance, Ledger, Moment, Origin, RowGeometry, RowSet
 from almviz.core.scene import Scene
-from solver.arrays import Floats
+from solver.arrays import Flags, Floats
 from solver.codes import Idle
 from solver.contact.readings import Forces, read_geometry, read_metric
 from solver.contact.rows import Rows
@@ -24,23 +24,28 @@ def read_rows(
 ) -> RowSet:
     rows = applied.rows if applied else step.rows
     has_metric = step.settings.contact == Contact.ALM
+    unsupported = np.where(rows.idle == Idle.DRIVEN.value, np.nan, 0.0)  # it has no metric
     return RowSet(
         origin=Origin.RECORDED,
         keys=rows.keys.view(),
         vertices=rows.vertices.astype(np.int32),
         kind=rows.split.view(),
         idle=rows.idle.copy(),
-        rho=read_metric(step.law, rows) if has_metric else None,
-        rho_unfloored=rows.rho_unfloored.copy() if has_metric else None,
-        at_anchor=_geometry(scene, Moment.ANCHOR, step.rows, step.poses.anchor),
-        as_applied=_geometry(scene, moment, rows, applied.poses.trial) if applied else None,
+        rho=read_metric(step.law, rows) + unsupported if has_metric else None,
+        rho_unfloored=rows.rho_unfloored + unsupported if has_metric else None,
+        at_anchor=row_geometry(scene, Moment.ANCHOR, step.rows, step.poses.anchor),
+        as_applied=row_geometry(scene, moment, rows, applied.poses.trial) if applied else None,
         forces=forces,
     )
 
 
-def _geometry(scene: Scene, moment: Moment, rows: Rows, pose: Floats) -> RowGeometry:
+def row_geometry(
+    scene: Scene, moment: Moment, rows: Rows, pose: Floats, planeless: Flags | None = None
+) -> RowGeometry:
+    """`planeless` rows have no n. By default they are those with no separator."""
     geometry = read_geometry(rows, pose)
-    planeless = rows.idle == Idle.NO_SEPARATOR.value
+    if planeless is None:
+        planeless = rows.idle == Idle.NO_SEPARATOR.value
     geometry.normal[planeless] = geometry.gap_normal[planeless] = np.nan
     geometry.direction[planeless & (geometry.gap_direction == 0.0)] = np.nan
     return RowGeometry(

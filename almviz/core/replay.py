@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from almviz.core.branch import Branch
+from almviz.core.derived import DerivedFrames
 from almviz.core.errors import InputError, RunError
 from almviz.core.frame import Frame, Origin
 from almviz.core.history import History
@@ -25,8 +26,8 @@ def as_recomputed(frame: Frame) -> Frame:
 
 
 class Replay:
-    def __init__(self, stepper: Stepper, history: History) -> None:
-        self._stepper, self._history = stepper, history
+    def __init__(self, stepper: Stepper, history: History, other: DerivedFrames | None) -> None:
+        self._stepper, self._history, self._other = stepper, history, other
 
     def first_frame(self, settings: Settings) -> Frame:
         try:
@@ -50,12 +51,18 @@ class Replay:
         return state
 
     def positions(self, branch: Branch, index: int, checkpoint: Checkpoint) -> Floats:
+        if index == 0:
+            return self._stepper.start.positions
         archive = branch.archive_of(index)
         return (
             archive.positions(index) if archive else self.state(branch, index, checkpoint).positions
         )
 
     def frame(self, branch: Branch, index: int, checkpoint: Checkpoint) -> Frame:
+        if self._other and index <= branch.other_until:
+            frame = self._other.frame(branch, index)
+            flaws = () if index else self._stepper.flaws(self._stepper.scene.settings)
+            return dataclasses.replace(frame, flaws=flaws)
         if index == 0:
             return (
                 self._stored_start(branch) if branch.archive else self.first_frame(branch.initial)
@@ -103,6 +110,8 @@ class Replay:
             return Frame(index=0, time=0.0, positions=start, settings=branch.initial, caveat=caveat)
 
     def _at_hand(self, branch: Branch, index: int) -> State | None:
+        if self._other and index <= branch.other_until:
+            return self._other.state(branch, index)
         if index == 0:
             return self._stepper.start
         archive, state = branch.archive_of(index), self._history.get(branch, index)

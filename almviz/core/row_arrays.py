@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from almviz.core.frame import RowGeometry, RowSet
+from almviz.core.frame import Moment, RowGeometry, RowSet
 from solver.arrays import Ints
 from solver.codes import Idle, Kind, Regime
 
@@ -31,11 +31,16 @@ def row_arrays(rows: RowSet, chosen: Ints) -> dict[str, Any]:
 
     forces, count = rows.forces, len(chosen)
     unknown = np.full(count, np.nan)
-    multiplier = forces.normal[chosen] if forces else np.zeros(count)
-    applied = None
-    if forces and rows.as_applied:
-        applied = geometry(rows.as_applied) | {
-            "multiplier": unknown if rows.rho is None else forces.incoming[chosen],
+
+    def multipliers(moment: Moment) -> Any:
+        values = rows.multiplier(moment)
+        return unknown if values is None else values[chosen]
+
+    applied, no_force = None, 0.0 if rows.given is None else np.nan
+    if rows.as_applied:
+        applied = geometry(rows.as_applied) | {"multiplier": multipliers(Moment.APPLIED)}
+    if applied and forces:
+        applied |= {
             "carried": forces.carried[chosen],
             "fresh": (forces.normal - forces.carried)[chosen],
             "damping": forces.damping[chosen],
@@ -45,11 +50,11 @@ def row_arrays(rows: RowSet, chosen: Ints) -> dict[str, Any]:
         "kind": words(rows.kind, Kind),
         "vertices": rows.vertices[chosen],
         **geometry(rows.at_anchor),
-        "multiplier": unknown if rows.rho is None else multiplier,
+        "multiplier": multipliers(Moment.ANCHOR),
         "rho": unknown if rows.rho is None else rows.rho[chosen],
         "regime": words(forces.regime, Regime) if forces else np.full(count, ""),
         "idle": words(rows.idle, Idle),
-        "force": forces.total[chosen] if forces else np.zeros((count, 3)),
+        "force": forces.total[chosen] if forces else np.full((count, 3), no_force),
         "origin": np.full(count, str(rows.origin)),
         "applied": applied,
     }

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from almviz.core.frame import Moment, RowGeometry, RowSet
+from almviz.core.frame import Moment, Origin, RowGeometry, RowSet
+from almviz.core.recording.format import Given
 from almviz.core.scene import Scene
 from solver.arrays import Floats, Ints
 from solver.codes import Idle, Kind, Regime
@@ -84,7 +85,8 @@ def _regimes(listing: RowListing) -> list[str]:
         if rows.idle[row]:
             names.append(Idle(rows.idle[row]).name.lower().replace("_", " "))
         else:
-            names.append(Regime(rows.forces.regime[row]).name.lower() if rows.forces else UNKNOWN)
+            code = rows.forces.regime[row] if rows.forces else -1
+            names.append(Regime(code).name.lower() if code >= 0 else UNKNOWN)
     return names
 
 
@@ -94,13 +96,7 @@ def _angles(listing: RowListing) -> Floats:
 
 
 def _multipliers(listing: RowListing) -> Floats:
-    rows = listing.rows
-    if rows.rho is None:
-        return listing.known(None)
-    if rows.forces is None:
-        return np.zeros(len(listing.chosen))
-    applied = listing.geometry.moment == Moment.APPLIED
-    return listing.known(rows.forces.incoming if applied else rows.forces.normal)
+    return listing.known(listing.rows.multiplier(listing.geometry.moment))
 
 
 def _own_weights(listing: RowListing) -> Floats:
@@ -134,13 +130,14 @@ COLUMNS: dict[str, Column] = {
         "Regime",
         "",
         "As applied: released, cushion, wall, or the penalty path's barrier. Parallel edges and "
-        "pairs with no separator carry no force at any gap.",
+        "pairs with no separator or no free vertex (driven) carry no force at any gap.",
         _regimes,
     ),
     "force": Column(
         "Force",
         "N",
-        "f, as applied: the row's push, without damping and friction. A vertex feels b times it.",
+        "f, as applied: the row's push, without damping and friction. A vertex feels b times it. "
+        "Of another solver, it is the length of the force that was recorded.",
         _force(lambda forces: forces.normal),
         ".4g",
     ),
@@ -206,3 +203,29 @@ COLUMNS: dict[str, Column] = {
         ".4g",
     ),
 }
+
+# Of another solver's rows: the columns that it can record, and those that follow from what it does.
+_RECORDED = {
+    **dict.fromkeys(("partner", "kind", "own"), Given.PAIRS),
+    "force": Given.FORCES,
+    "multiplier": Given.MULTIPLIERS,
+    "rho": Given.RHO,
+    "tilt_normal": Given.NORMALS,
+}
+_DERIVED = {
+    **dict.fromkeys(("partner", "kind", "own", "weight", "gap_direction", "tilt_direction"), 0),
+    **dict.fromkeys(("gap_normal", "angle"), Given.NORMALS),
+}
+
+
+def known_columns(rows: RowSet) -> dict[str, str]:
+    """Each column that has values, with its origin if another solver made the rows."""
+    if rows.given is None:
+        return dict.fromkeys(COLUMNS, "")
+    origins = {
+        key: str(origin)
+        for origin, needs in ((Origin.DERIVED, _DERIVED), (Origin.RECORDED, _RECORDED))
+        for key, needed in needs.items()
+        if needed & rows.given == needed
+    }
+    return {key: origins[key] for key in COLUMNS if key in origins}

@@ -1,14 +1,16 @@
 """A run of one scene: its branches, and the frame in view."""
 
+import dataclasses
 import functools
 from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from almviz.core.branch import Branch, BranchView, Failure
+from almviz.core.derived import DerivedFrames
 from almviz.core.errors import InputError, RunError
 from almviz.core.events import Event
-from almviz.core.frame import Frame
+from almviz.core.frame import Flaw, Frame
 from almviz.core.history import DEFAULT_BUDGET, History
 from almviz.core.inside import Convergence, convergence_of, frame_inside, phase_count
 from almviz.core.measures import MEASURES, measure_frame
@@ -49,6 +51,7 @@ class Run:
         *,
         budget: int = DEFAULT_BUDGET,
         changes: Iterable[Mapping[str, object]] = (),
+        checkpoint: Checkpoint = None,
     ) -> None:
         """`changes` to the switches are made before anything is stepped."""
         self.recording = source if isinstance(source, Recording) else None
@@ -56,8 +59,12 @@ class Run:
         self.stepper = Stepper(self.scene)
         self.branches: list[Branch] = self.recording.branches() if self.recording else []
         self.history = History(self.branches, budget)
-        self.replay = Replay(self.stepper, self.history)
+        log = self.recording and self.recording.other_log
+        self._other = DerivedFrames(self.scene, self.stepper.model, log) if log else None
+        self.replay = Replay(self.stepper, self.history, self._other)
         if self.recording:
+            for branch in self.branches:
+                self._measure_other_frames(branch, checkpoint)
             self._view(self.branch_numbered(self.recording.branch), self.recording.frame, None)
             for change in changes:
                 self.change(change)
@@ -78,6 +85,10 @@ class Run:
         return self.branch.settings_after(self.frame.index)
 
     @property
+    def flaws(self) -> tuple[Flaw, ...]:
+        return self.stepper.flaws(self.scene.settings if self._other else self.branch.initial)
+
+    @property
     def branch_views(self) -> tuple[BranchView, ...]:
         usual = self.scene.settings
         return tuple(BranchView(b.number, b.name(usual), b.series, b.events) for b in self.branches)
@@ -88,7 +99,8 @@ class Run:
         """To the end of this frame if inside it, else to the next. Raises RunError if it fails."""
         index = self.frame.index + (self.frame.inside is None)
         if index > self.branch.last:
-            self.frame = self._extend(checkpoint)
+            frame = self._extend(checkpoint)
+            self._show(self.branch, frame)
         else:
             self.seek(index, checkpoint)
         return self.frame
@@ -108,6 +120,8 @@ class Run:
             self.seek(index - (by < 0), checkpoint)
         elif inside:
             self._look_inside(index, inside.number + by, checkpoint)
+        elif self._other and index + (by > 0) <= self.branch.other_until:
+            self._enter_other_frame(index + (by > 0), by)
         elif by > 0:
             if index == self.branch.last:
                 self._extend(checkpoint)
@@ -143,6 +157,9 @@ class Run:
         settings = changed_settings(self.settings, changes)
         if settings == self.settings:
             return
+        if index <= branch.other_until:
+            self.take_over(settings)
+            return
         parent = next((other for other in self.branches if other.number == branch.parent), None)
         is_bud = index == branch.last == branch.fork and not branch.given_name
         if is_bud and parent and parent.last > index and parent.settings_after(index) == settings:
@@ -155,8 +172,26 @@ class Run:
                 self.branch = self._fork()
             self.branch.set_from_last(settings)
 
+    def take_over(self, settings: Settings | None = None) -> None:
+        """Go on from another solver's frame with our own solver, on a branch."""
+        branch, index, settings = self.branch, self.frame.index, settings or self.settings
+        if not self._other or index > branch.other_until:
+            raise InputError(f"Frame {index} is from almviz's own solver, which simply goes on.")
+        if not self._other.solver.has_materials:
+            raise InputError(
+                f"{self.scene.source} has no materials, so almviz's solver cannot go on from it. "
+                "Give the Recorder a stretch_stiffness."
+            )
+        if not index == branch.handover == branch.last:
+            branch = self._fork()
+        branch.initial, branch.events, branch.handover = settings, (), index
+        self._view(branch, index, None)
+
     def reset(self) -> None:
         """Go to frame 0 and keep the switches, on a branch that has them from the start."""
+        if self._other:
+            self.seek(0)
+            return
         settings = self.settings
         for branch in (self.branch, *self.branches):
             if branch.initial == settings and not branch.events:
@@ -194,13 +229,39 @@ class Run:
         self._remove(branch)
 
     def _view(self, branch: Branch, index: int, checkpoint: Checkpoint) -> None:
-        self.frame = self.replay.frame(branch, index, checkpoint)
-        self.branch = branch
+        self._show(branch, self.replay.frame(branch, index, checkpoint))
+
+    def _show(self, branch: Branch, frame: Frame) -> None:
+        if self._other and branch.handover is not None and frame.index >= branch.handover:
+            notice = f"{frame.provenance} {self._other.handover_notice(branch.handover)}"
+            frame = dataclasses.replace(frame, provenance=notice.strip())
+        self.branch, self.frame = branch, frame
+
+    def _measure_other_frames(self, branch: Branch, checkpoint: Checkpoint) -> None:
+        """A Recorder writes no measures but the time."""
+        table = branch.series.table.copy()
+        for index in np.flatnonzero(np.isnan(branch.series["drift"][: branch.other_until + 1])):
+            if checkpoint:
+                checkpoint()
+            values = measure_frame(self.scene, self.replay.frame(branch, int(index), None))
+            table[index] = np.where(np.isinf(values), np.nan, values)
+        branch.log = SeriesLog(table)
+
+    def _enter_other_frame(self, index: int, by: int) -> None:
+        assert self._other
+        if not (count := self._other.trial_count(index)):
+            raise InputError(
+                f"{self._other.solver.name} recorded no trials for frame {index}, "
+                "so its inside is not known."
+            )
+        self._look_inside(index, 1 if by > 0 else count, None)
 
     def _state(self, index: int, checkpoint: Checkpoint) -> State:
         return self.replay.state(self.branch, index, checkpoint)
 
     def _extend(self, checkpoint: Checkpoint) -> Frame:
+        if self.branch.is_other_solvers:
+            self.take_over()
         branch, index = self.branch, self.branch.last + 1
         before, settings = self._state(index - 1, checkpoint), branch.settings_after(index - 1)
         try:
@@ -222,6 +283,9 @@ class Run:
         return self.replay.stepped_again(self.branch, index, checkpoint).caveat
 
     def _look_inside(self, index: int, number: int, checkpoint: Checkpoint) -> None:
+        if self._other and index <= self.branch.other_until:
+            self.frame = self._other.inside(self.branch, index, number)
+            return
         if self._caveat(index, checkpoint):
             raise RunError(
                 f"Stepping again does not give the stored frame {index}, so its phases are unknown."
@@ -229,7 +293,7 @@ class Run:
         branch, before = self.branch, self._state(index - 1, checkpoint)
         time, settings = float(branch.series["time"][index]), branch.settings_after(index - 1)
         frame = frame_inside(self.stepper, settings, before, (index, time), number, checkpoint)
-        self.frame = as_recomputed(frame) if branch.archive_of(index) else frame
+        self._show(branch, as_recomputed(frame) if branch.archive_of(index) else frame)
 
     def _next_number(self) -> int:
         numbers = (max(branch.number, branch.parent or 0) for branch in self.branches)
@@ -260,6 +324,7 @@ class Run:
             fork=index,
             archive=parent.archive,
             archived=min(parent.archived, index),
+            handover=parent.handover,
         )
         self.branches.append(child)
         self.history.share(parent, child)

@@ -2,6 +2,8 @@
 
 import functools
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +23,21 @@ class Body:
     fixed: bool
 
 
+class Recipe(NamedTuple):
+    """How a scene was made from files, so that it can be made again."""
+
+    overrides: tuple[tuple[str, object], ...]  # switches included
+    document: dict[str, Any]  # its tables, with the overrides in them
+    meshes: dict[str, Path]  # by the name that the document has for each
+
+
+class OtherSolver(NamedTuple):
+    """What made the frames of a recording, if almviz did not."""
+
+    name: str
+    has_materials: bool
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Scene:
     source: str  # the bundled name or path that it came from
@@ -35,6 +52,8 @@ class Scene:
     velocities: Floats  # (V, 3) m/s at the start
     warnings: tuple[str, ...]
     seed: int | None = None  # of the jitter, if it has any and came from a scene file
+    recipe: Recipe | None = None  # a recording has none
+    other_solver: OtherSolver | None = None
 
     @property
     def vertex_count(self) -> int:
@@ -96,6 +115,15 @@ class Scene:
 
     def body_of(self, vertex: int) -> Body:
         return self.bodies[self.cloth.body[vertex]]
+
+    def is_remake_of(self, other: "Scene") -> bool:
+        """Whether it is the same file, edited, with as many vertices."""
+        is_same = (self.source, self.vertex_count) == (other.source, other.vertex_count)
+        return is_same and self.recipe is not None
+
+    def role_of(self, body: Body) -> str:
+        has_free = self.cloth.free[body.first_vertex : body.first_vertex + body.vertices].any()
+        return "fixed" if body.fixed else "free" if has_free else "driven"
 
     def check_vertex(self, vertex: int) -> None:
         if not 0 <= vertex < self.vertex_count:

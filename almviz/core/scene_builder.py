@@ -1,6 +1,5 @@
 """From the tables of a scene file to a Scene. Every error is a ValueError in users' words."""
 
-import contextlib
 import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -8,32 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from almviz.core import shapes
+from almviz.core.limits import check_vertex_count
 from almviz.core.scene import Body, Scene
-from almviz.core.scene_keys import (
-    BODY_KEYS,
-    DEFAULT_DENSITY,
-    FORMAT,
-    GRID_KEYS,
-    SCENE_KEYS,
-    folded,
-    read_keys,
-    refuse_unsupported,
-)
-from solver.cloth import Cloth
+from almviz.core.scene_bodies import Part, build_body, promised_vertices, read_body
+from almviz.core.scene_keys import FORMAT, SCENE_KEYS, SHAPE_KEYS, Table, folded, read_keys, within
+from solver.cloth import Cloth, Drive
 from solver.switches import Settings, switch_name
-
-MAX_VERTICES = 2_000_000
-
-Table = dict[str, Any]
-
-
-@contextlib.contextmanager
-def _within(place: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{place}: {error}") from None
 
 
 def normalise(document: Mapping[str, Any]) -> Table:
@@ -52,29 +31,29 @@ def normalise(document: Mapping[str, Any]) -> Table:
         )
     top["body"] = [folded(body, "each body") for body in bodies]
     for body in top["body"]:
-        if "grid" in body:
-            body["grid"] = folded(body["grid"], "grid")
+        for shape in SHAPE_KEYS.keys() & body:
+            body[shape] = folded(body[shape], shape)
     return top
 
 
-def build_scene(document: Table, *, source: str, overrides: tuple[str, ...] = ()) -> Scene:
-    """`document` comes from `normalise`."""
+def build_scene(
+    document: Table, *, source: str, overrides: tuple[str, ...] = (), folder: Path = Path()
+) -> Scene:
+    """`document` comes from `normalise`. Mesh files are relative to `folder`."""
     for key in document:
         if switch_name(key):
             raise ValueError(f"{key} is a switch. Move it under [solver].")
     top = read_keys(document, SCENE_KEYS, nested=("solver", "body"))
-    with _within("[solver]"):
-        for key in document["solver"]:
-            refuse_unsupported(key)
+    with within("[solver]"):
         settings = Settings().changed(document["solver"])
     specs = _read_bodies(document["body"])
 
     parts, bodies, first = [], [], 0
-    for number, spec in enumerate(specs):
-        with _within(f"body '{spec['name']}'"):
-            part = _build_body(spec, number, first)
-        count, faces = len(part["rest"]), len(part["triangles"])
-        fixed = not part["free"].any()
+    for spec in specs:
+        with within(f"body '{spec['name']}'"):
+            part = build_body(spec, folder)
+        count, faces = len(part.velocities), len(part.arrays["triangles"])
+        fixed = not (part.drives or part.arrays["free"].any())
         bodies.append(
             Body(
                 name=spec["name"], first_vertex=first, vertices=count, triangles=faces, fixed=fixed
@@ -82,15 +61,18 @@ def build_scene(document: Table, *, source: str, overrides: tuple[str, ...] = ()
         )
         parts.append(part)
         first += count
-    arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    velocities = arrays.pop("velocities")
-    cloth = Cloth(**arrays, gravity=np.array(top["gravity"]))
+        check_vertex_count(first, "the scene has at least", "Use coarser meshes.")
+    cloth = _join(parts, bodies, top["gravity"])
 
     start = cloth.rest.copy()
     noise = np.random.default_rng(top["seed"]).normal(0.0, top["jitter"], (cloth.free.sum(), 3))
     start[cloth.free] += noise
     if not np.isfinite(start).all():
         raise ValueError("jitter is too large to compute with. Give it in metres.")
+    warnings = ["No vertex is free, so nothing will move."] * (not cloth.moving.any())
+    for spec, part in zip(specs, parts, strict=True):
+        warnings += [f"Body '{spec['name']}': {note}." for note in part.notes]
+        warnings += [f"Body '{spec['name']}' {text}" for text in _motion(spec, part, settings)]
     return Scene(
         source=source,
         overrides=overrides,
@@ -101,82 +83,62 @@ def build_scene(document: Table, *, source: str, overrides: tuple[str, ...] = ()
         bodies=tuple(bodies),
         cloth=cloth,
         start=start,
-        velocities=velocities,
+        velocities=np.concatenate([part.velocities for part in parts]),
         seed=top["seed"] if top["jitter"] else None,
-        warnings=tuple(_warnings(specs, bodies, settings)),
+        warnings=tuple(dict.fromkeys(warnings)),
     )
 
 
 def _read_bodies(tables: list[Table]) -> list[Table]:
     if not tables:
-        raise ValueError("the scene has no bodies. Add a [[body]] with a name and a grid.")
+        raise ValueError("the scene has no bodies. Add a [[body]] with a name and a shape.")
     specs: dict[str, Table] = {}
     for number, table in enumerate(tables, 1):
-        with _within(f"body {table['name']!r}" if "name" in table else f"body number {number}"):
-            spec = read_keys(table, BODY_KEYS, nested=("grid",))
-            if "grid" not in table:
-                raise ValueError("it has no shape. Add grid = { cells = [6, 6], cell = 0.1 }.")
-            with _within("grid"):
-                spec["grid"] = read_keys(table["grid"], GRID_KEYS)
-            if spec["vertex_mass"] and spec["density"]:
-                raise ValueError("vertex_mass and density are both given. Keep one.")
+        with within(f"body {table['name']!r}" if "name" in table else f"body number {number}"):
+            spec = read_body(table)
             if spec["name"].casefold() in specs:
                 raise ValueError("another body has this name. Rename one.")
         specs[spec["name"].casefold()] = spec
-    total = sum(math.prod(n + 1 for n in spec["grid"]["cells"]) for spec in specs.values())
-    if total > MAX_VERTICES:
-        raise ValueError(
-            f"the scene has {total:,} vertices, and the limit is {MAX_VERTICES:,}. "
-            "Give its grids fewer cells."
-        )
+    total = sum(map(promised_vertices, specs.values()))
+    check_vertex_count(total, "the scene has", "Give its bodies fewer cells.")
     return list(specs.values())
 
 
-@np.errstate(all="ignore")
-def _build_body(spec: Table, number: int, first_vertex: int) -> Table:
-    points, triangles = shapes.grid(**spec["grid"])
-    rest = shapes.place(points, spec["scale"], spec["rotation"], spec["position"])
-    areas = shapes.triangle_areas(rest, triangles)
-    if not (np.isfinite(areas).all() and (areas > 0).all()):
-        raise ValueError(
-            "its triangles are too small or too large to compute with. "
-            "Check cell, scale and position, which are in metres."
-        )
-    count = len(rest)
-    if spec["pin"] and max(spec["pin"]) >= count:
-        raise ValueError(
-            f"pin names vertex {max(spec['pin'])}, but the body's vertices are 0 to {count - 1}."
-        )
-    free = np.full(count, not spec["fixed"])
-    free[list(spec["pin"])] = False
-    if spec["vertex_mass"]:
-        mass = np.full(count, spec["vertex_mass"])
-    else:
-        thirds = np.repeat(areas / 3, 3)
-        mass = (spec["density"] or DEFAULT_DENSITY) * np.bincount(triangles.ravel(), thirds, count)
-    stretch, area = spec["stretch_stiffness"], spec["area_stiffness"]
-    return {
-        "rest": rest,
-        "triangles": triangles + first_vertex,
-        "body": np.full(count, number),
-        "mass": mass,
-        "free": free,
-        "stretch_stiffness": np.full(len(triangles), stretch),
-        "area_stiffness": np.full(len(triangles), stretch if area is None else area),
-        "bend_stiffness": np.full(len(triangles), spec["bend_stiffness"]),
-        "velocities": np.where(free[:, None], spec["velocity"], 0.0),
+def _join(parts: list[Part], bodies: list[Body], gravity: tuple[float, ...]) -> Cloth:
+    placed = [(part, body.first_vertex) for part, body in zip(parts, bodies, strict=True)]
+    arrays: dict[str, Any] = {
+        name: np.concatenate([part.arrays[name] for part in parts]) for name in parts[0].arrays
     }
+    for name in ("triangles", "tetrahedra"):
+        arrays[name] = np.concatenate([part.arrays[name] + first for part, first in placed])
+    return Cloth(
+        **arrays,
+        body=np.repeat(np.arange(len(bodies)), [body.vertices for body in bodies]),
+        gravity=np.array(gravity),
+        drives=tuple(
+            Drive(drive.vertices + first, drive.keys)
+            for part, first in placed
+            for drive in part.drives
+        ),
+    )
 
 
-def _warnings(specs: list[Table], bodies: list[Body], settings: Settings) -> Iterator[str]:
-    if all(body.fixed for body in bodies):
-        yield "No vertex is free, so nothing will move."
-    for spec, body in zip(specs, bodies, strict=True):
-        speed = math.hypot(*spec["velocity"])
-        if speed and body.fixed:
-            yield f"Body '{body.name}' is fixed, so its velocity has no effect."
-        elif settings.speed_cap is not None and speed > settings.speed_cap:
+@np.errstate(all="ignore")
+def _motion(spec: Table, part: Part, settings: Settings) -> Iterator[str]:
+    """What will not move as the body's keys say, each as the end of a sentence."""
+    speeds = {"starts": math.hypot(*spec["velocity"]), "is driven": 0.0}
+    if speeds["starts"] and not part.arrays["free"].any():
+        speeds["starts"] = 0.0
+        yield f"is {'driven' if part.drives else 'fixed'}, so its velocity has no effect."
+    for drive in part.drives:
+        legs = np.diff(drive.keys, axis=0)
+        fastest = (np.linalg.norm(legs[:, 1:], axis=1) / legs[:, 0]).max(initial=0.0)
+        speeds["is driven"] = max(speeds["is driven"], fastest)
+        if drive.offset(0.0).any():
+            yield "has a drive whose first offset is not 0, so its vertices begin with a jump."
+    for verb, speed in speeds.items():
+        if settings.speed_cap is not None and speed > settings.speed_cap:
             yield (
-                f"Body '{body.name}' starts at {speed:g} m/s, above the speed cap of "
-                f"{settings.speed_cap:.3g} m/s. More substeps or a larger gap raise the cap."
+                f"{verb} at {speed:.3g} m/s, above the speed cap of {settings.speed_cap:.3g} m/s. "
+                "More substeps or a larger gap raise the cap."
             )

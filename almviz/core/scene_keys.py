@@ -1,7 +1,9 @@
 """The keys of a scene file, each declared once with its values, default and help."""
 
+import contextlib
+import itertools
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -9,6 +11,9 @@ from solver.domains import NON_NEGATIVE, POSITIVE, Choice, Number, suggestion, w
 
 FORMAT = 1
 DEFAULT_DENSITY = 0.2  # kg/m²
+DEFAULT_SOLID_DENSITY = 200.0  # kg/m³
+
+Table = dict[str, Any]
 
 
 class Domain(Protocol):
@@ -32,6 +37,14 @@ class Text:
         if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in line):
             raise wrong_value("text without control characters", value)
         return line
+
+
+class FileName(Text):
+    """Kept as it is written: two spaces in a name are not one."""
+
+    def check(self, value: object) -> str:
+        super().check(value)
+        return str(value)
 
 
 class Flag:
@@ -66,6 +79,25 @@ class List:
             raise wrong_value(self.describe(), value) from None
 
 
+class Keyframes:
+    def describe(self) -> str:
+        return "a list of [time, x, y, z], with rising times"
+
+    def check(self, value: object) -> list[tuple[float, ...]]:
+        if not isinstance(value, list | tuple) or not value:
+            raise wrong_value(self.describe(), value)
+        try:
+            keys = [List(Number(), 4).check(key) for key in value]
+        except ValueError:
+            raise wrong_value(self.describe(), value) from None
+        for earlier, later in itertools.pairwise(keys):
+            if later[0] <= earlier[0]:
+                raise ValueError(
+                    f"must have rising times, but {later[0]:g} follows {earlier[0]:g}."
+                )
+        return keys
+
+
 @dataclass(frozen=True)
 class Key:
     domain: Domain
@@ -76,6 +108,7 @@ class Key:
 REQUIRED = object()
 _VECTOR = List(Number(), 3)
 _ORIGIN = (0.0, 0.0, 0.0)
+_VERTICES = List(Number(low=0, whole=True), or_one=True)
 
 SCENE_KEYS: dict[str, Key] = {
     "format": Key(Number(low=1, whole=True), FORMAT, "The version of the file format."),
@@ -95,33 +128,51 @@ GRID_KEYS: dict[str, Key] = {
     ),
 }
 
+BLOCK_KEYS: dict[str, Key] = {
+    "cells": Key(List(Number(low=1, whole=True), 3), REQUIRED, "Cells along x, y and z."),
+    "size": Key(List(POSITIVE, 3), REQUIRED, "Of the whole block, m."),
+}
+
+SHAPE_KEYS = {"grid": GRID_KEYS, "block": BLOCK_KEYS}
+
+DRIVE_KEYS: dict[str, Key] = {
+    "vertices": Key(_VERTICES, None, "The body's own vertices, from 0. By default all of them."),
+    "keys": Key(Keyframes(), REQUIRED, "Times in s, each with an offset from the start in m."),
+}
+
 BODY_KEYS: dict[str, Key] = {
     "name": Key(Text(may_be_empty=False), REQUIRED, "Unique, whatever the letter case."),
+    "mesh": Key(
+        FileName(may_be_empty=False),
+        None,
+        "An OBJ, PLY, STL, OFF, VTP or VTK file, relative to the scene file.",
+    ),
     "scale": Key(List(POSITIVE, 3, or_one=True), (1.0, 1.0, 1.0), "Applied first."),
     "rotation": Key(_VECTOR, _ORIGIN, "Degrees about x, then y, then z. Applied second."),
     "position": Key(_VECTOR, _ORIGIN, "m. Applied last."),
     "velocity": Key(_VECTOR, _ORIGIN, "Of the free vertices at the start, m/s."),
     "vertex_mass": Key(POSITIVE, None, "kg for each vertex. Give this or `density`."),
     "density": Key(
-        POSITIVE, None, f"kg/m², lumped onto the vertices. {DEFAULT_DENSITY} if neither is given."
+        POSITIVE,
+        None,
+        f"kg/m², or kg/m³ for a solid, lumped onto the vertices. {DEFAULT_DENSITY}, or "
+        f"{DEFAULT_SOLID_DENSITY:g} for a solid, if neither is given.",
     ),
-    "stretch_stiffness": Key(NON_NEGATIVE, 1000.0, "The membrane's μ, N/m."),
-    "area_stiffness": Key(NON_NEGATIVE, None, "The membrane's λ, N/m. By default the same as μ."),
+    "stretch_stiffness": Key(NON_NEGATIVE, 1000.0, "The Lamé parameter μ: N/m, or Pa for a solid."),
+    "area_stiffness": Key(NON_NEGATIVE, None, "The Lamé parameter λ. By default the same as μ."),
     "bend_stiffness": Key(NON_NEGATIVE, 0.0, "N, for each interior edge."),
     "fixed": Key(Flag(), False, "The whole body stays where it is."),
-    "pin": Key(
-        List(Number(low=0, whole=True), or_one=True),
-        (),
-        "The body's own vertices that stay, from 0.",
-    ),
+    "pin": Key(_VERTICES, (), "The body's own vertices that stay, from 0."),
 }
 
-_UNSUPPORTED = ("mesh", "block", "drive", "redetect")
 
-
-def refuse_unsupported(key: str) -> None:
-    if key.casefold() in _UNSUPPORTED:
-        raise ValueError(f"'{key}' is not supported by this version of almviz. Remove it.")
+@contextlib.contextmanager
+def within(place: str) -> Iterator[None]:
+    """Say where an error is."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{place}: {error}") from None
 
 
 def folded(table: object, what: str) -> dict[str, Any]:
@@ -142,7 +193,6 @@ def read_keys(
     """Every key's checked value or its default. The `nested` tables are left to the caller."""
     for name in table:
         if name not in keys and name not in nested:
-            refuse_unsupported(name)
             raise ValueError(f"unknown key {name!r}. {suggestion(name, [*keys, *nested])}")
     values: dict[str, Any] = {}
     for name, key in keys.items():

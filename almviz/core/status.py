@@ -47,6 +47,11 @@ class Status:
     note: str = ""
     error: str = ""
 
+    @property
+    def is_other_solvers(self) -> bool:
+        """Whether another solver made the frame in view."""
+        return bool(self.scene.other_solver) and self.frame.settings is None
+
 
 def unstarted(scene: Scene) -> Status:
     """What can be shown before the kernels are there."""

@@ -1,11 +1,13 @@
 """Stepping the solver through one frame."""
 
+import functools
 import time
 from collections.abc import Callable
 
 import numpy as np
 
-from almviz.core.frame import Frame, Ledger
+from almviz.core.flaws import find_flaws
+from almviz.core.frame import Flaw, Frame, Ledger
 from almviz.core.readout import read_balance, read_ledger, read_rows
 from almviz.core.scene import Scene
 from solver.contact.readings import read_forces
@@ -13,7 +15,7 @@ from solver.material.elastic import elastic_energy
 from solver.model import build_model
 from solver.state import State, initial_state
 from solver.step import Step
-from solver.switches import Settings
+from solver.switches import Contact, Settings
 
 # Called often during long work. It may raise, to abandon that work.
 Checkpoint = Callable[[], None] | None
@@ -27,6 +29,12 @@ class Stepper:
         self.model = build_model(scene.cloth)
         self.start = initial_state(scene.start.copy(), scene.velocities.copy())
         self.steps = 0  # how many it has begun, which is what scrubbing costs
+        self._flaws = functools.lru_cache(8)(functools.partial(find_flaws, scene, self.model))
+
+    def flaws(self, settings: Settings) -> tuple[Flaw, ...]:
+        """Of the start. With contact off, bodies may be where they like."""
+        is_off = settings.contact == Contact.OFF
+        return () if is_off else self._flaws(settings.margin, settings.filter_rings)
 
     def begin(self, settings: Settings, state: State) -> Step:
         self.steps += 1
@@ -45,6 +53,7 @@ class Stepper:
             settings=settings,
             rows=read_rows(self.scene, step),
             elastic_energy=elastic_energy(self.model.material, self.start.positions),
+            flaws=self.flaws(settings),
         )
 
     def skip(self, settings: Settings, state: State, steps: int, checkpoint: Checkpoint) -> State:

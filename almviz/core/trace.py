@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from almviz.core.frame import Frame
+from almviz.core.frame import Frame, Moment
 from almviz.core.row_table import name_pair
 from almviz.core.scene import Scene
 from solver.arrays import Floats
@@ -44,12 +44,16 @@ class Trace:
             return
         self._grow(frame.index + 1)
         self._seen[frame.index] = True
-        if row is not None and rows and rows.forces:
-            forces = rows.forces
-            multiplier = np.nan if rows.rho is None else forces.incoming[row]
-            geometry = (getattr(rows.as_applied, name)[row] for name in _GEOMETRY)
-            own = (forces.normal[row], multiplier, forces.carried[row], forces.regime[row])
-            self._table[frame.index] = (*own, *geometry)
+        if row is not None and rows and rows.as_applied:
+            forces, multipliers = rows.forces, rows.multiplier(Moment.APPLIED)
+            values = {name: getattr(rows.as_applied, name)[row] for name in _GEOMETRY}
+            if multipliers is not None:
+                values["multiplier"] = multipliers[row]
+            if forces:
+                values |= {"force": forces.normal[row], "carried": forces.carried[row]}
+            if forces and rows.given is None:
+                values["regime"] = forces.regime[row]
+            self._table[frame.index] = [values.get(name, np.nan) for name in FIELDS]
 
     def view(self, frames: int) -> TraceView:
         self._grow(frames)

@@ -27,5 +27,11 @@ def round_up(value: float) -> float:
     return float(next(step * decade for step in (1, 2, 5, 10, 20) if step * decade >= value))
 
 
+def round_down(value: float) -> float:
+    """A positive value cut to two digits."""
+    place = math.floor(math.log10(value)) - 1
+    return float(f"{math.floor(value / 10.0**place)}e{place}")
+
+
 def counted(count: float, one: str, many: str = "") -> str:
     return f"{int(count):,} {one if count == 1 else many or one + 's'}"

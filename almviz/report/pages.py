@@ -14,6 +14,7 @@ from plotly.utils import PlotlyJSONEncoder
 from almviz.core.events import describe
 from almviz.core.exports import write_text
 from almviz.core.fan import ARROW_NAMES
+from almviz.core.recording.format import is_recording
 from almviz.core.scene import Scene
 from almviz.core.scene_file import load_scene
 from almviz.core.study.comparison import Comparison, Sight
@@ -49,7 +50,12 @@ def _scene_facts(scenes: list[Scene], study: Study) -> dict[str, Any]:
     switches = []
     for source, scene in by_source.items():
         fixed = {k: v for k, v in scene.settings.as_dict().items() if k not in study.vary}
-        switches.append((source, " ".join(describe(fixed))))
+        if is_recording(source):  # nothing was varied in it
+            fixed = scene.settings.as_dict()
+        whose = ""
+        if scene.other_solver:
+            whose, fixed = f"{scene.other_solver.name}: ", {k: fixed[k] for k in ("margin", "gap")}
+        switches.append((source, whose + " ".join(describe(fixed))))
     return {
         "title": " and ".join(scene.title for scene in by_source.values()),
         "switches": switches,

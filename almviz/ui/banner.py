@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QLabel
 
 from almviz.core.problems import frame_notices
 from almviz.ui.session import Session
-from almviz.ui.widgets import restyle
+from almviz.ui.widgets import restyle, tooltip
 
 
 def _message(session: Session) -> tuple[str, str]:
@@ -13,6 +13,8 @@ def _message(session: Session) -> tuple[str, str]:
     status = session.status
     if status.error:
         return status.error, "error"
+    if session.file_error:
+        return session.file_error, "error"
     if session.remark:
         return session.remark, "info"
     if session.preparing and not status.can_step:
@@ -22,9 +24,11 @@ def _message(session: Session) -> tuple[str, str]:
         return status.note, "info"
     if frame.inside:
         return "Inside a frame: Shift+→ and Shift+← go by phase, and → goes to its end.", "info"
-    warnings = status.scene.warnings if frame.index == 0 else frame_notices(status)
+    warnings = frame_notices(status)
     if warnings:
         return " ".join(warnings), "warning"
+    if frame.provenance:
+        return frame.provenance, "info"
     hint = ""
     if frame.index < status.series.frames - 1 and not status.playing:
         hint = "Changing a switch here starts a branch, and keeps the old future."
@@ -51,4 +55,5 @@ class Banner(QLabel):
     def refresh(self) -> None:
         text, level = _message(self._session)
         self.setText(text)
+        self.setToolTip(tooltip(text) if level != "info" else "")  # it may not all fit
         restyle(self, "level", level)

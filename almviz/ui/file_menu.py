@@ -10,10 +10,13 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication, QDockWidget, QFileDialog, QMenu
 
 from almviz.core.errors import AlmvizError
-from almviz.core.opening import RECORDING_SUFFIX, open_source
+from almviz.core.exports import write_obj
+from almviz.core.meshes.reading import READERS
+from almviz.core.opening import open_source
 from almviz.core.recording.bookmark import Bookmark
+from almviz.core.recording.format import RECORDING_SUFFIX
 from almviz.core.recording.writer import DEFAULT_ROWS_BUDGET
-from almviz.core.scene_file import bundled_scenes
+from almviz.core.scene_file import bundled_scenes, save_scene
 from almviz.ui.actions import Actions
 from almviz.ui.dialogs import (
     ask_for_budget,
@@ -58,11 +61,16 @@ class FileMenu(QObject):
         self.recent = menu.addMenu("&Recent files")
         menu.addSeparator()
         menu.addAction(add("save", "&Save the run as…", self._ask_to_save, "Ctrl+S"))
+        menu.addAction(add("save scene", "Save the sce&ne as…", self._ask_to_save_scene))
+        session.changed.connect(
+            lambda: actions["save scene"].setEnabled(session.status.scene.recipe is not None)
+        )
         menu.addAction(add("rows budget", "Room for ro&ws in a recording…", self._ask_rows_budget))
         menu.addSeparator()
         ask = self.export_dialog.ask
         menu.addAction(add("export", "&Export picture…", ask, "Ctrl+E", glyph="picture"))
         menu.addAction(add("gif", "Export the run as &GIF…", self._ask_for_gif))
+        menu.addAction(add("obj", "Export the &frame as OBJ…", self._ask_for_obj))
         self.plots = menu.addMenu("Export a &plot")
         menu.addAction(add("copy", "&Copy the 3D view", copy, "Ctrl+Shift+C"))
         menu.addSeparator()
@@ -89,7 +97,8 @@ class FileMenu(QObject):
 
     def _ask(self) -> None:
         folder = "".join(str(Path(path).parent) for path in self._preferences.recent_files[:1])
-        kinds = "Scenes and recordings (*.toml *.TOML *.almrun *.ALMRUN);;All files (*)"
+        patterns = " ".join(f"*{s} *{s.upper()}" for s in (".toml", RECORDING_SUFFIX, *READERS))
+        kinds = f"Scenes, recordings and meshes ({patterns});;All files (*)"
         path, _ = QFileDialog.getOpenFileName(self._window, "Open", folder, kinds)
         if path:
             self.open(path)
@@ -132,6 +141,29 @@ class FileMenu(QObject):
             stage.framed = None
             session.go_to_frame(index)
         session.say(f"Saved {path}.")
+
+    def save_obj(self, path: Path) -> None:
+        status = self._session.status
+        write_obj(path, status.scene, status.frame)
+        self._session.say(f"Saved frame {status.frame.index} as {path}.")
+
+    def save_scene(self, path: Path) -> None:
+        status = self._session.status
+        save_scene(status.scene, status.settings, path)
+        self._remember(str(path))
+        if status.series.frames == 1:  # nothing is lost, and edits to the file will now show
+            self.open(str(path))
+        self._session.say(f"Saved the scene and its switches as {path}.")
+
+    def _ask_for_obj(self) -> None:
+        self._session.player.set_playing(False)
+        status = self._session.status
+        name = f"{Path(status.scene.source).stem}-frame-{status.frame.index}.obj"
+        save_as(self._window, "Export the frame", name, self.save_obj)
+
+    def _ask_to_save_scene(self) -> None:
+        name = f"{Path(self._session.status.scene.source).stem}.toml"
+        save_as(self._window, "Save the scene", name, self.save_scene)
 
     def _ask_for_gif(self) -> None:
         self._session.player.set_playing(False)

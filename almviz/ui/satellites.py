@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from almviz.core.opening import Opened
 from almviz.core.run import Run
-from almviz.core.scene import Scene
 from almviz.core.series import TIME_TOLERANCE
 from almviz.core.stepping import Checkpoint
 from almviz.core.study.comparison import Comparison
@@ -27,7 +27,7 @@ class Satellites:
     def __init__(
         self,
         preferences: Preferences,
-        debugger: Callable[[Scene, Preferences], Any],
+        debugger: Callable[[Opened, Preferences], Any],
         options: Callable[[], ViewOptions],
     ) -> None:
         self._preferences, self._debugger, self._options = preferences, debugger, options
@@ -40,14 +40,15 @@ class Satellites:
             return _shown(CompareWindow(study, self._options(), self.debug))
         return _shown(ScanWindow(study, self._options().palette, self.debug))
 
-    def debug(self, scene: Scene, time: float) -> None:
+    def debug(self, opened: Opened, time: float) -> None:
         """In a window of its own, so that no open run is lost, and played up to `time`."""
 
         def play(run: Run, checkpoint: Checkpoint) -> None:
-            while run.frame.time < time - TIME_TOLERANCE:
+            run.seek(run.series.frame_at(time), checkpoint)
+            while not run.recording and run.frame.time < time - TIME_TOLERANCE:
                 run.step(checkpoint)
 
-        window = _shown(self._debugger(scene, self._preferences))
+        window = _shown(self._debugger(opened, self._preferences))
         window.session.view(theme=self._options().theme)
         window.session.set_preparing("Opening the run…")
         window.session.player.start()

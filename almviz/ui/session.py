@@ -32,6 +32,7 @@ class Session(QObject):
         self.options = options
         self.preparing = ""  # what the start-up is waiting for
         self.remark = ""  # the answer to the user's last action, until the next status
+        self.file_error = ""  # why the scene file, as it now is, cannot be loaded
         self._rest_until = 0.0
         self._sought: Problem | None = None
         self._timer = QTimer(self, interval=_TICK_MS, timerType=Qt.TimerType.PreciseTimer)
@@ -129,7 +130,9 @@ class Session(QObject):
         vertex, row = self.options.vertex, self.options.row
         if status.scene is not self.status.scene or status.bookmark is not self.status.bookmark:
             bookmark = status.bookmark or Bookmark()
-            vertex, row = bookmark.vertex, bookmark.row
+            if not status.scene.is_remake_of(self.status.scene):
+                vertex = bookmark.vertex
+            row = bookmark.row
         elif arrived_at and status.frame.index == arrived_at.first:
             vertex, row = arrived_at.locate(status.scene, status.frame)
         if arrived_at:

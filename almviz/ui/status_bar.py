@@ -35,7 +35,9 @@ class StatusBar(QStatusBar):
         now = dict(zip(MEASURES, values.tolist(), strict=True))
         rows = cuts = step = forces = ""
         if not math.isnan(now["rows"]):
-            rows = f"{counted(now['rows'], 'row')}, {now['loaded_rows']:,.0f} with force"
+            rows = counted(now["rows"], "row")
+        if not math.isnan(now["loaded_rows"]):
+            rows += f", {now['loaded_rows']:,.0f} with force"
         if not math.isnan(now["capped"]):
             cuts = f"{now['truncated']:,.0f} truncated, {now['capped']:,.0f} capped"
         if frame.step_seconds is not None:

@@ -40,6 +40,14 @@ def fill_run_menu(menu: QMenu, actions: Actions, session: Session) -> None:
     menu.addAction(add("first", "First frame of this branch", lambda: player.seek(0), "Shift+Home"))
     menu.addAction(add("last", "&Last frame", lambda: player.seek(sys.maxsize), "End"))
     menu.addSeparator()
+    take_over = add(
+        "continue",
+        "&Continue in almviz's solver",
+        lambda: player.act(lambda run, _: run.take_over()),
+        "Ctrl+Return",
+    )
+    session.changed.connect(lambda: take_over.setEnabled(session.status.is_other_solvers))
+    menu.addAction(take_over)
     speeds = menu.addMenu("&Speed")
 
     def is_at(speed: float) -> bool:

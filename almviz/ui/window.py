@@ -26,6 +26,7 @@ from almviz.ui.timeline import TimelineBar
 from almviz.ui.transport import Transport, fill_run_menu
 from almviz.ui.view_menu import fill_camera_items, fill_panel_items
 from almviz.ui.viewport import Viewport
+from almviz.ui.watcher import SceneWatcher
 from almviz.ui.widgets import fit_to_screen
 
 _FIRST_SIZE = QSize(1600, 950)
@@ -63,6 +64,7 @@ class MainWindow(QMainWindow):
         self.satellites = Satellites(preferences, MainWindow, lambda: session.options)
         fill_study_menu(study, actions, session, self.satellites)
         self.files = FileMenu(file, actions, session, self.viewport, preferences)
+        self.watcher = SceneWatcher(session, self.files.may_drop_run)
         fill_run_menu(run, actions, session)
         fill_history_items(run, actions, session, preferences)
         fill_camera_items(view, actions, session, self.viewport)
@@ -105,6 +107,7 @@ class MainWindow(QMainWindow):
             self._preferences.save_layout("geometry", self.saveGeometry())
             self._preferences.save_layout("docks", self.saveState())
             self._preferences.save_view(self.session.options)
+            self.watcher.stop()
             self.compiler.stop()
             self.session.close()
             self.viewport.shut_down()

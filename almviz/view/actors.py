@@ -57,9 +57,10 @@ class Surface:
 
     def show(self, positions: Floats, options: ViewOptions, scale: float) -> None:
         palette, look = options.palette, self.actor.GetProperty()
-        if not self._fixed:
+        if not self._fixed or self._scene.other_solver:  # which may move its fixed vertices
             self._mesh.points[:] = positions
             self._mesh.GetPoints().Modified()
+        if not self._fixed:
             look.SetOpacity(options.opacity)
         if palette is not self._palette and len(self._bodies):
             self._palette = palette

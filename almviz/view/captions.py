@@ -1,6 +1,7 @@
 """What a picture says about itself: its caption and its legend."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -50,6 +51,11 @@ def caption(source: Source, subject: Subject) -> tuple[Paragraph, ...]:
         lines.append(
             tuple(Phrase(text, palette.muted) for text in [*switches, "others at default"])
         )
+    elif scene.other_solver:
+        reach = (f"{name}={getattr(scene.settings, name):g}" for name in ("margin", "gap"))
+        lines.append(
+            tuple(Phrase(text, palette.muted) for text in (scene.other_solver.name, *reach))
+        )
     past = [event for event in source.events if event.frame < frame.index]
     if past:
         changes = [event.story for event in past[-_MOST_EVENTS:]]
@@ -67,7 +73,7 @@ def legend(subject: Subject, marks: Iterable[Mark]) -> tuple[Paragraph, ...]:
         return Phrase(text, palette.text, swatch=style, swatch_colour=colour)
 
     entries = [
-        entry(f"{body.name} ({'fixed' if body.fixed else 'free'})", Style.PATCH, colour)
+        entry(f"{body.name} ({scene.role_of(body)})", Style.PATCH, colour)
         for body, colour in zip(
             scene.bodies[:_MOST_BODIES], palette.body_colours(scene), strict=False
         )
@@ -81,7 +87,9 @@ def legend(subject: Subject, marks: Iterable[Mark]) -> tuple[Paragraph, ...]:
 
 def _scope_notes(subject: Subject) -> Iterator[str]:
     rows, geometry, options = subject.frame.rows, subject.geometry, subject.options
-    if subject.frame.caveat:
+    if subject.frame.provenance:
+        yield from re.split(r"(?<=[.,]) ", subject.frame.provenance)  # so that it can wrap
+    if subject.frame.caveat and subject.frame.settings:
         yield "Stored positions only: stepping again does not give this frame."
     if rows is None or geometry is None:
         return
@@ -91,12 +99,12 @@ def _scope_notes(subject: Subject) -> Iterator[str]:
         return
     if options.scope == Scope.VERTEX and options.vertex is None:
         yield "No rows drawn: no vertex is selected."
-    elif options.scope == Scope.LOADED and rows.forces is None:
+    elif options.scope == Scope.LOADED and rows.as_applied is None:
         yield f"None of the {len(rows):,} contact rows drawn: no force has been applied yet."
     else:
         which = {
             Scope.VERTEX: f" (those of vertex {options.vertex})",
-            Scope.LOADED: " (those with force)",
+            Scope.LOADED: " (those with force)" if rows.knows_load else " (those in the margin)",
             Scope.ALL: "",
         }[options.scope]
         drawn = len(subject.in_scope)

@@ -11,7 +11,7 @@ from almviz.core.row_table import name_pair
 from almviz.core.scene import Scene
 from almviz.core.units import quantity
 from almviz.view import glyphs
-from almviz.view.subject import Subject
+from almviz.view.subject import MOST_ROWS_DRAWN, Subject
 from solver.arrays import Floats
 from solver.codes import Cut
 
@@ -106,6 +106,20 @@ def _trial(subject: Subject) -> Floats:
     return np.concatenate([frame.inside.trial[subject.scene.free_edges], ways])
 
 
+def _trial_label(subject: Subject) -> str:
+    solid = "the anchor" if subject.frame.settings else "the frame's end"
+    return f"trial (the solid is {solid})"
+
+
+def _flaws(subject: Subject) -> Floats:
+    places = np.concatenate([_NOTHING[:, 0], *(flaw.places for flaw in subject.frame.flaws)])
+    return places[:: len(places) // MOST_ROWS_DRAWN + 1, None]
+
+
+def _flaws_label(subject: Subject) -> str:
+    return ", ".join(dict.fromkeys(flaw.title.lower() for flaw in subject.frame.flaws))
+
+
 def _blocking_planes(subject: Subject) -> Floats:
     inside, rows = subject.frame.inside, subject.frame.rows
     if inside is None or rows is None:
@@ -177,7 +191,7 @@ OVERLAYS: dict[str, Overlay] = {
         "Trial, inside a frame",
         "The trial as a wire frame beside the solid anchor, and the planes that stopped a vertex.",
         (
-            Mark(Style.LINE, "trial", 1.8, _trial, "trial (the solid is the anchor)"),
+            Mark(Style.LINE, "trial", 1.8, _trial, _trial_label),
             Mark(Style.PATCH, "truncated", 1, _blocking_planes, "a plane that stopped a vertex"),
         ),
     ),
@@ -215,7 +229,8 @@ def _pair_label(subject: Subject) -> str:
     return f"row {name_pair(subject.scene, subject.frame.rows, subject.chosen_row)}"
 
 
-SELECTION = (
+ALWAYS = (
+    Mark(Style.POINT, "error", 8, _flaws, _flaws_label, layer=2),
     Mark(Style.POINT, "selection", 12, _selected_vertex, _vertex_label, layer=3),
     Mark(Style.LINE, "selection", 3, _chosen_pair, _pair_label, layer=3),
 )
@@ -225,6 +240,6 @@ LAYERS = 4
 def draw_marks(subject: Subject) -> dict[Mark, Floats]:
     """Every mark that is switched on and has something to show."""
     shown = (overlay for key, overlay in OVERLAYS.items() if key in subject.options.overlays)
-    marks = [*(mark for overlay in shown for mark in overlay.marks), *SELECTION]
+    marks = [*(mark for overlay in shown for mark in overlay.marks), *ALWAYS]
     with np.errstate(all="ignore"):
         return {mark: corners for mark in marks if len(corners := mark.build(subject))}

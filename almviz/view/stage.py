@@ -65,7 +65,7 @@ class Stage:
         """`scale` is the picture's pixels for each pixel of a line's width."""
         previous, self.subject, self._scale = self.subject, subject, scale
         if previous is None or previous.scene is not subject.scene:
-            self._set_scene(subject)
+            self._set_scene(subject, previous)
         if subject is not previous:
             self.marks = draw_marks(subject)
         palette, positions = subject.options.palette, subject.frame.positions
@@ -167,8 +167,7 @@ class Stage:
     def _extent(subject: Subject) -> Floats:
         return np.concatenate([subject.frame.positions, subject.scene.start])
 
-    def _set_scene(self, subject: Subject) -> None:
-        is_first = not self._surfaces
+    def _set_scene(self, subject: Subject, previous: Subject | None) -> None:
         for surface in self._surfaces:
             self._layers[0].RemoveActor(surface.actor)
             self._layers[0].RemoveActor(surface.border)
@@ -176,7 +175,7 @@ class Stage:
         for surface in self._surfaces:
             self._layers[0].AddActor(surface.actor)
             self._layers[0].AddActor(surface.border)
-        if not is_first:
+        if previous and not subject.scene.is_remake_of(previous.scene):
             self.preset = self.preset or Preset.OBLIQUE
         self.refit()
 

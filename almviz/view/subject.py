@@ -50,6 +50,8 @@ class Subject:
         if scope == Scope.VERTEX and vertex is not None:
             return rows.of_vertex(vertex)
         chosen = np.flatnonzero(rows.loaded) if scope == Scope.LOADED else np.arange(len(rows))
+        if scope == Scope.LOADED and not rows.knows_load:
+            chosen = np.flatnonzero(rows.at_anchor.gap_direction < self.margin)
         return chosen[:: len(chosen) // MOST_ROWS_DRAWN + 1]
 
     @functools.cached_property

@@ -1,4 +1,4 @@
-"""Detection: every pair closer than the reach that has a free vertex and is not filtered."""
+"""Detection: every pair closer than the reach that can move and is not filtered."""
 
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ _FIRST_ROWS_PER_VERTEX = 32
 
 class _Search(NamedTuple):
     pose: Floats
-    free: Flags
+    moving: Flags
     neighbours: Groups
     reach: float
     rings: int
@@ -37,7 +37,7 @@ def detect_pairs(model: Model, pose: Floats, *, reach: float, rings: int) -> Int
     while True:
         search = _Search(
             pose=pose,
-            free=model.free,
+            moving=model.moving,
             neighbours=model.neighbours,
             reach=float(reach),
             rings=int(rings),
@@ -100,8 +100,10 @@ def _find_vertex_triangle(search: _Search, tree: Tree, boxes: Boxes, keys: Ints)
     for vertex in range(len(pose)):
         if count > search.max_rows:
             break
+        if search.neighbours.offsets[vertex] == search.neighbours.offsets[vertex + 1]:
+            continue  # inside a solid, or used by no face
         p = load(pose, vertex)
-        fixed = not search.free[vertex]
+        fixed = not search.moving[vertex]
         near = gather_near(tree, boxes, (p, p), search.reach, fixed, search.candidates)
         if near:
             _mark_rings(search, vertex, vertex, vertex)
@@ -117,13 +119,13 @@ def _find_vertex_triangle(search: _Search, tree: Tree, boxes: Boxes, keys: Ints)
 
 @kernel
 def _find_edge_edge(search: _Search, tree: Tree, boxes: Boxes, keys: Ints, count: int) -> int:
-    """Only edges with a free vertex look for partners; of two such, the lower takes the pair."""
-    pose, marks, free = search.pose, search.marks, search.free
+    """Only edges that can move look for partners; of two such, the lower takes the pair."""
+    pose, marks, moving = search.pose, search.marks, search.moving
     for edge in range(len(tree.primitives)):
         if count > search.max_rows:
             break
         a, b = tree.primitives[edge]
-        if not (free[a] or free[b]):
+        if not (moving[a] or moving[b]):
             continue
         p, q, query = load(pose, a), load(pose, b), len(pose) + edge
         box = (lowest(p, q), highest(p, q))
@@ -131,7 +133,11 @@ def _find_edge_edge(search: _Search, tree: Tree, boxes: Boxes, keys: Ints, count
         _mark_rings(search, a, b, query)
         for other in search.candidates[:near]:
             c, d = tree.primitives[other]
-            if (other < edge and (free[c] or free[d])) or marks[c] == query or marks[d] == query:
+            if (
+                (other < edge and (moving[c] or moving[d]))
+                or marks[c] == query
+                or marks[d] == query
+            ):
                 continue
             pair = (p, q, load(pose, c), load(pose, d))
             if _in_reach(search, edge_edge(pair), pair):

@@ -1,5 +1,7 @@
 """Division planes: for each pair, an axis n along which one side lies wholly beyond the other."""
 
+import math
+
 from solver.arrays import Flags, Floats
 from solver.codes import Idle
 from solver.contact.law import Law
@@ -87,12 +89,14 @@ def rebuild_planes(
         n, room = certified_normal(split, x, b, load(rows.normal, row))
         store(rows.normal, row, n)
         rows.clearance[row] = room
+        rows.rho_unfloored[row] = unfloored_metric(law, rows, row, b, compliance.normal)
         if room == 0.0:
             rows.idle[row] = Idle.NO_SEPARATOR.value
+        elif math.isinf(rows.rho_unfloored[row]):
+            rows.idle[row] = Idle.DRIVEN.value
         elif split == EDGE_EDGE and _is_parallel(law, x):
             rows.idle[row] = Idle.PARALLEL.value
         else:
             rows.idle[row] = Idle.NO.value
-        rows.rho_unfloored[row] = unfloored_metric(law, rows, row, b, compliance.normal)
         if law.friction > 0.0:
             rows.rho_tangent[row] = unfloored_metric(law, rows, row, b, compliance.tangent)

@@ -17,7 +17,7 @@ from solver.vectors import Vector, load, store
 class Tree(NamedTuple):
     primitives: Ints  # (N, 2) or (N, 3) vertices
     order: Ints  # (N,) the primitive in each leaf
-    has_free: Flags  # (nodes,) whether any vertex under the node is free
+    can_move: Flags  # (nodes,) whether any vertex under the node is free or driven
 
 
 class Boxes(NamedTuple):
@@ -25,7 +25,7 @@ class Boxes(NamedTuple):
     high: Floats
 
 
-def build_tree(primitives: Ints, rest: Floats, body: Ints, free: Flags) -> Tree:
+def build_tree(primitives: Ints, rest: Floats, body: Ints, moving: Flags) -> Tree:
     """Halve along the longest side, level by level. Bodies are kept apart, as they will move."""
     count = len(primitives)
     leaves = 1 << (count - 1).bit_length()
@@ -42,16 +42,16 @@ def build_tree(primitives: Ints, rest: Floats, body: Ints, free: Flags) -> Tree:
         order = order[np.lexsort((points[places, extent.argmax(axis=1)[segment]], segment))]
         span //= 2
 
-    has_free = np.zeros(2 * leaves, np.bool_)
-    has_free[leaves : leaves + count] = free[primitives[order]].any(axis=1)
+    can_move = np.zeros(2 * leaves, np.bool_)
+    can_move[leaves : leaves + count] = moving[primitives[order]].any(axis=1)
     while leaves > 1:
-        has_free[leaves // 2 : leaves] = has_free[leaves : 2 * leaves].reshape(-1, 2).any(axis=1)
+        can_move[leaves // 2 : leaves] = can_move[leaves : 2 * leaves].reshape(-1, 2).any(axis=1)
         leaves //= 2
-    return Tree(primitives, order, has_free)
+    return Tree(primitives, order, can_move)
 
 
 def fit_boxes(tree: Tree, pose: Floats) -> Boxes:
-    boxes = Boxes(np.empty((len(tree.has_free), 3)), np.empty((len(tree.has_free), 3)))
+    boxes = Boxes(np.empty((len(tree.can_move), 3)), np.empty((len(tree.can_move), 3)))
     _fit(tree, pose, boxes)
     return boxes
 
@@ -68,7 +68,7 @@ def highest(a: Vector, b: Vector) -> Vector:
 
 @kernel
 def _fit(tree: Tree, pose: Floats, boxes: Boxes) -> None:
-    leaves = len(tree.has_free) // 2
+    leaves = len(tree.can_move) // 2
     for leaf in range(leaves):
         low, high = (math.inf, math.inf, math.inf), (-math.inf, -math.inf, -math.inf)
         if leaf < len(tree.order):
@@ -94,13 +94,15 @@ def _is_near(boxes: Boxes, node: int, low: Vector, high: Vector, reach: float) -
 
 @inline
 def gather_near(
-    tree: Tree, boxes: Boxes, box: tuple[Vector, Vector], reach: float, free_only: bool, out: Ints
+    tree: Tree, boxes: Boxes, box: tuple[Vector, Vector], reach: float, moving_only: bool, out: Ints
 ) -> int:
     """Write the primitives whose boxes are within `reach` of `box` to `out`; say how many."""
-    leaves = len(tree.has_free) // 2
+    leaves = len(tree.can_move) // 2
     count, node = 0, 1
     while True:
-        if (tree.has_free[node] or not free_only) and _is_near(boxes, node, box[0], box[1], reach):
+        if (tree.can_move[node] or not moving_only) and _is_near(
+            boxes, node, box[0], box[1], reach
+        ):
             if node < leaves:
                 node *= 2
                 continue

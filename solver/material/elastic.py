@@ -8,12 +8,14 @@ from solver.arrays import Floats
 from solver.jit import inline, kernel
 from solver.material.bending import Bending, bending_corner, bending_energy
 from solver.material.membrane import Membrane, membrane_corner, membrane_energy
+from solver.material.solid import Solid, solid_corner, solid_energy
 from solver.vectors import ZERO, ZERO_BLOCK, Block, Vector, add, add_block, store, store_block
 
 
 class Material(NamedTuple):
     membrane: Membrane
     bending: Bending
+    solid: Solid
 
 
 @inline
@@ -26,6 +28,10 @@ def material_at(material: Material, pose: Floats, vertex: int) -> tuple[Vector, 
     corners = material.bending.corners
     for entry in range(corners.offsets[vertex], corners.offsets[vertex + 1]):
         f, k = bending_corner(material.bending, pose, corners.items[entry])
+        force, block = add(force, f), add_block(block, 1.0, k)
+    corners = material.solid.corners
+    for entry in range(corners.offsets[vertex], corners.offsets[vertex + 1]):
+        f, k = solid_corner(material.solid, pose, corners.items[entry])
         force, block = add(force, f), add_block(block, 1.0, k)
     return force, block
 
@@ -53,4 +59,6 @@ def elastic_energy(material: Material, pose: Floats) -> float:
         total += membrane_energy(material.membrane, pose, triangle)
     for hinge in range(len(material.bending.hinges)):
         total += bending_energy(material.bending, pose, hinge)
+    for tetrahedron in range(len(material.solid.tetrahedra)):
+        total += solid_energy(material.solid, pose, tetrahedron)
     return total

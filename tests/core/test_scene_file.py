@@ -96,7 +96,6 @@ def test_files_as_people_save_them(load):
         (SHEET + "vertex_mass = 0", "vertex_mass must be a number above 0"),
         (SHEET + "vertex_mass = 1\ndensity = 1", "Keep one"),
         (SHEET + "scale = 1e-200", "too small"),
-        (SHEET + "drive = []", "not supported"),
         (SHEET.replace("2, 2", "2000000000, 2000000000"), "limit is 2,000,000"),
     ],
     ids=lambda value: str(value)[:24],

@@ -1,4 +1,4 @@
-"""What the reader and the writer of a recording must agree on. The manual describes the layout."""
+"""A stepped frame as a recording's two tables. The manual describes the layout."""
 
 import dataclasses
 from typing import Any
@@ -8,9 +8,6 @@ import numpy as np
 from almviz.core.frame import Balance, Frame, Moment, Origin, RowGeometry, RowSet
 from solver.contact.readings import Forces
 from solver.switches import Settings
-
-KIND = "almviz recording"
-FORMAT = 1
 
 _F, _VECTOR = "<f8", ("<f8", (3,))
 _GEOMETRY = {

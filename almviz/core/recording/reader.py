@@ -1,12 +1,5 @@
-"""Opening a recording. Frames are read when they are wanted, so the file stays open.
+"""Opening a recording. Frames are read when they are wanted, so the file stays open."""
 
-Kernels do not check bounds, so every shape and vertex number is checked here.
-"""
-
-import contextlib
-import dataclasses
-import json
-from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
@@ -14,118 +7,24 @@ import h5py
 import numpy as np
 
 from almviz.core.branch import Branch, Failure
-from almviz.core.errors import AlmvizError, InputError
+from almviz.core.errors import InputError
 from almviz.core.events import Event
 from almviz.core.frame import Frame, Origin
 from almviz.core.measures import MEASURES
 from almviz.core.recording.bookmark import read_bookmark
-from almviz.core.recording.layout import FORMAT, KIND, ROW, VERTEX, unpack_frame
-from almviz.core.scene import Body, Scene
-from almviz.core.scene_builder import MAX_VERTICES
-from almviz.core.scene_keys import Text
+from almviz.core.recording.checks import all_below, read_about, read_array, reading, require
+from almviz.core.recording.format import FORMAT, KIND
+from almviz.core.recording.layout import ROW, VERTEX, unpack_frame
+from almviz.core.recording.other_log import OtherLog
+from almviz.core.recording.stored_scene import TEXT, read_scene, stored_settings
+from almviz.core.scene import Scene
 from almviz.core.series import SeriesLog
 from solver.arrays import Floats
-from solver.cloth import Cloth
 from solver.codes import Idle, Kind, Regime
-from solver.domains import POSITIVE
 from solver.state import Multipliers, State
 from solver.switches import Settings
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
-_TEXT = Text()
-
-
-@contextlib.contextmanager
-def _reading(source: str) -> Iterator[None]:
-    try:
-        yield
-    except AlmvizError:
-        raise
-    except (
-        OSError,
-        LookupError,
-        ValueError,
-        TypeError,
-        AttributeError,
-        ArithmeticError,
-        RuntimeError,
-    ) as error:
-        cause = str(error).splitlines()[0][:160] if str(error) else type(error).__name__
-        raise InputError(
-            f"{source}: the recording is cut off or damaged ({cause}). Get a new copy of it."
-        ) from None
-
-
-def _require(holds: Any, what: str) -> None:
-    if not holds:
-        raise ValueError(what)
-
-
-def _array(group: Any, name: str, dtype: Any, *shape: int | None) -> Any:
-    """None in `shape` stands for any length."""
-    dataset = group[name]
-    fits = len(dataset.shape) == len(shape) and all(
-        wanted in (None, length) for wanted, length in zip(shape, dataset.shape, strict=True)
-    )
-    _require(fits, f"{dataset.name} has the shape {dataset.shape}")
-    return np.ascontiguousarray(dataset[()], dtype)
-
-
-def _within(values: Any, end: int) -> bool:
-    return bool(((values >= 0) & (values < end)).all())
-
-
-def _about(group: Any) -> Any:
-    return json.loads(group["about"][()])
-
-
-def _changed(settings: Settings, stored: Any) -> Settings:
-    """A ρ rule that is not loaded keeps its name: the stored frames can be shown without it."""
-    changes = dict(stored)
-    rule = _TEXT.check(changes.pop("rho_rule", settings.rho_rule))
-    return dataclasses.replace(settings.changed(changes), rho_rule=rule)
-
-
-def _read_scene(group: Any, source: str) -> Scene:
-    about, count = _about(group), len(group["rest"])
-    _require(0 < count <= MAX_VERTICES, f"it has {count:,} vertices")
-    triangles = _array(group, "triangles", np.int64, None, 3)
-    stiffnesses = ("stretch_stiffness", "area_stiffness", "bend_stiffness")
-    cloth = Cloth(
-        rest=_array(group, "rest", float, count, 3),
-        triangles=triangles,
-        body=_array(group, "body", np.int64, count),
-        mass=_array(group, "mass", float, count),
-        free=_array(group, "free", bool, count),
-        gravity=_array(group, "gravity", float, 3),
-        **{name: _array(group, name, float, len(triangles)) for name in stiffnesses},
-    )
-    bodies = tuple(
-        Body(
-            name=_TEXT.check(body["name"]),
-            fixed=bool(body["fixed"]),
-            **{name: int(body[name]) for name in ("first_vertex", "vertices", "triangles")},
-        )
-        for body in about["bodies"]
-    )
-    start, velocities = (_array(group, name, float, count, 3) for name in ("start", "velocities"))
-    _require(len(triangles) and _within(triangles, count), "a triangle names no vertex")
-    _require(_within(cloth.body, len(bodies)), "a vertex names no body")
-    numbers = (cloth.rest, cloth.mass, cloth.gravity, start, velocities)
-    _require(all(np.isfinite(array).all() for array in numbers), "the scene is not finite")
-    return Scene(
-        source=source,
-        overrides=tuple(map(_TEXT.check, about["overrides"])),
-        title=_TEXT.check(about["title"]),
-        look_for=_TEXT.check(about["look_for"]),
-        seconds=POSITIVE.check(about["seconds"]) or 0.0,
-        settings=_changed(Settings(), about["settings"]),
-        bodies=bodies,
-        cloth=cloth,
-        start=start,
-        velocities=velocities,
-        warnings=tuple(map(_TEXT.check, about["warnings"])),
-    )
 
 
 class _StoredBranch:
@@ -134,91 +33,100 @@ class _StoredBranch:
     def __init__(self, group: Any, scene: Scene) -> None:
         self._group, self._source, self._count = group, scene.source, scene.vertex_count
         self._positions = group["positions"]
-        _require(self._positions.shape[1:] == (self._count, 3), "its positions have another shape")
+        require(self._positions.shape[1:] == (self._count, 3), "its positions have another shape")
         self._states, self._frames = (set(map(int, group[name])) for name in ("states", "frames"))
 
     def positions(self, index: int) -> Floats:
-        with _reading(f"{self._source}, frame {index}"):
+        with reading(f"{self._source}, frame {index}"):
             positions = np.array(self._positions[index], float)
-            _require(np.isfinite(positions).all(), f"frame {index} is not finite")
+            require(np.isfinite(positions).all(), f"frame {index} is not finite")
             return positions
 
     def frame(self, index: int, time: float, settings: Settings) -> Frame | None:
         if index not in self._frames:
             return None
-        with _reading(self._source):
+        with reading(self._source):
             group = self._group[f"frames/{index}"]
-            table = _array(group, "rows", ROW, None)
+            table = read_array(group, "rows", ROW, None)
             known = (
-                _within(table["vertices"], self._count)
-                and _within(table["kind"] - 1, len(Kind))
-                and _within(table["idle"], len(Idle))
-                and _within(table["forces"]["regime"], len(Regime))
+                all_below(table["vertices"], self._count)
+                and all_below(table["kind"] - 1, len(Kind))
+                and all_below(table["idle"], len(Idle))
+                and all_below(table["forces"]["regime"], len(Regime))
             )
-            _require(known, f"the rows of frame {index} are not valid")
+            require(known, f"the rows of frame {index} are not valid")
             bare = Frame(index=index, time=time, positions=self.positions(index))
-            vertices = _array(group, "vertices", VERTEX, self._count)
+            vertices = read_array(group, "vertices", VERTEX, self._count)
             return unpack_frame(bare, settings, table, vertices, Origin(group.attrs["origin"]))
 
     def has_state(self, index: int) -> bool:
         return index in self._states
 
     def state(self, index: int) -> State:
-        with _reading(self._source):
+        with reading(self._source):
             group = self._group[f"states/{index}"]
-            keys = _array(group, "keys", np.int64, None)
+            keys = read_array(group, "keys", np.int64, None)
             numerator, denominator = map(int, group.attrs["time"].split("/"))
             return State(
                 time=Fraction(numerator, denominator),
                 positions=self.positions(index),
-                velocities=_array(group, "velocities", float, self._count, 3),
-                accelerations=_array(group, "accelerations", float, self._count, 3),
+                velocities=read_array(group, "velocities", float, self._count, 3),
+                accelerations=read_array(group, "accelerations", float, self._count, 3),
                 multipliers=Multipliers(
                     keys,
-                    _array(group, "multipliers", float, len(keys)),
-                    _array(group, "tangent_multipliers", float, len(keys), 3),
+                    read_array(group, "multipliers", float, len(keys)),
+                    read_array(group, "tangent_multipliers", float, len(keys), 3),
                 ),
             )
 
 
-def _read_branch(group: Any, number: int, scene: Scene) -> Branch:
-    about, stored = _about(group), group["measures"]
-    # A frame is there once it has both; an append that was cut short may have left one.
-    frames = min(len(group["positions"]), len(stored["time"]))
+def _read_times(group: Any) -> Floats:
+    """A frame is there once it has a time and positions; an append may have been cut short."""
+    times = np.array(group["measures/time"][: len(group["positions"])], float)
+    if (is_unwritten := np.isnan(times)).any():
+        times = times[: is_unwritten.argmax()]
+    require(len(times), "it has no frames")
+    require(times[0] >= 0 and (np.diff(times) > 0).all(), "its times do not rise")
+    return times
+
+
+def _read_branch(group: Any, number: int, scene: Scene, times: Floats) -> Branch:
+    about, stored, frames = read_about(group), group["measures"], len(times)
     table = np.full((frames, len(MEASURES)), np.nan)
     for column, key in enumerate(MEASURES):
         if key in stored:
             values = stored[key][:frames]
             table[: len(values), column] = values
     log = SeriesLog(table)
-    times = log.series["time"]
-    _require(
-        frames and times[0] == 0 and (np.diff(times) > 0).all(), "its times do not rise from 0"
-    )
-    _require(not np.isinf(table).any(), "a measure is not finite")
+    require(not np.isinf(table).any(), "a measure is not finite")
 
-    initial = before = _changed(Settings(), about["settings"])
+    initial = before = stored_settings(scene.settings, about.get("settings", {}))
+    handover = about.get("handover")
+    require(handover is None or (scene.other_solver and 0 <= handover < frames), "no such handover")
+    require(times[0] == 0 or scene.other_solver, "its times do not begin at 0")
     events: list[Event] = []
     for event in about["events"]:
-        frame, after = int(event["frame"]), _changed(before, event["changes"])
-        _require((events[-1].frame if events else 0) < frame < frames, "an event has no frame")
+        frame, after = int(event["frame"]), stored_settings(before, event["changes"])
+        require((events[-1].frame if events else 0) < frame < frames, "an event has no frame")
         events.append(Event(frame=frame, time=float(times[frame]), before=before, after=after))
         before = after
     failure = about["failure"]
     if failure:
         vertex = read_bookmark(failure, scene.vertex_count).vertex
-        failure = Failure(_TEXT.check(failure["message"]), vertex)
+        failure = Failure(TEXT.check(failure["message"]), vertex)
     return Branch(
         number=number,
         initial=initial,
         log=log,
         events=tuple(events),
-        given_name=_TEXT.check(about["name"]),
+        given_name=TEXT.check(about["name"]),
         parent=None if about["parent"] is None else int(about["parent"]),
         fork=int(about["fork"]),
         failure=failure,
         archive=_StoredBranch(group, scene),
         archived=frames - 1,
+        is_other_solvers=bool(scene.other_solver) and handover is None,
+        handover=None if handover is None else int(handover),
     )
 
 
@@ -231,7 +139,10 @@ def _open(source: str) -> Any:
     foreign = f"{source}: this is not an almviz recording"
     if signature != _SIGNATURE:
         raise InputError(f"{foreign}: it is {'not an HDF5 file' if signature else 'empty'}.")
-    file = h5py.File(source, "r", locking=False)
+    try:
+        file = h5py.File(source, "r", locking=False)
+    except OSError:  # a Recorder has it open, or was killed
+        file = h5py.File(source, "r", locking=False, swmr=True)
     if str(file.attrs.get("kind")) != KIND:
         raise InputError(f"{foreign}, but some other HDF5 file.")
     if (version := int(file.attrs["format"])) > FORMAT:
@@ -246,16 +157,27 @@ class Recording:
     """Raises InputError, on opening or later, where the file is not what it should be."""
 
     def __init__(self, source: str) -> None:
-        with _reading(source):
+        with reading(source):
             self._file = _open(source)
-            self.scene = _read_scene(self._file["scene"], source)
-            about = _about(self._file)
+            groups = self._file["branches"]
+            self._times = {int(n): _read_times(groups[n]) for n in sorted(groups, key=int)}
+            first = self._times[min(self._times)]
+            self.scene = scene = read_scene(self._file["scene"], source, first)
+            self.other_log = OtherLog(self._file["other"], scene) if scene.other_solver else None
+            about = read_about(self._file)
             self.branch, self.frame = int(about["branch"]), int(about["frame"])
             self.bookmark = read_bookmark(about["view"], self.scene.vertex_count)
             lengths = {branch.number: branch.last for branch in self.branches()}
-            _require(0 <= self.frame <= lengths[self.branch], "the frame in view is missing")
+            require(0 <= self.frame <= lengths[self.branch], "the frame in view is missing")
+
+    @property
+    def seconds(self) -> float:
+        """Where the branch in view ends."""
+        return float(self._times[self.branch][-1])
 
     def branches(self) -> list[Branch]:
-        with _reading(self.scene.source):
-            groups = self._file["branches"]
-            return [_read_branch(groups[n], int(n), self.scene) for n in sorted(groups, key=int)]
+        with reading(self.scene.source):
+            return [
+                _read_branch(self._file[f"branches/{number}"], number, self.scene, times)
+                for number, times in self._times.items()
+            ]

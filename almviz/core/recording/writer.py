@@ -1,9 +1,7 @@
 """Saving a run as a recording."""
 
 import contextlib
-import dataclasses
 import io
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,20 +10,13 @@ import h5py
 import numpy as np
 
 from almviz.core.branch import Branch
-from almviz.core.errors import InputError
 from almviz.core.events import differences
-from almviz.core.files import check_writable, replacing
-from almviz.core.opening import RECORDING_SUFFIX, is_recording
+from almviz.core.files import replacing
 from almviz.core.recording.bookmark import Bookmark
-from almviz.core.recording.layout import (
-    FORMAT,
-    KIND,
-    ROW,
-    VERTEX,
-    pack_frame,
-)
+from almviz.core.recording.format import FORMAT, KIND, check_destination, write_about, write_arrays
+from almviz.core.recording.layout import ROW, VERTEX, pack_frame
+from almviz.core.recording.stored_scene import write_scene
 from almviz.core.run import Run
-from almviz.core.scene import Scene
 from almviz.core.stepping import Checkpoint
 from almviz.core.version import VERSION
 from solver.state import State
@@ -65,12 +56,6 @@ class _Sink(io.FileIO):
             self.error = self.error or error
 
 
-def check_destination(path: Path) -> None:
-    if not is_recording(str(path)):
-        raise InputError(f"{path}: a recording's name must end in {RECORDING_SUFFIX}.")
-    check_writable(path)
-
-
 def save_run(
     run: Run,
     path: Path,
@@ -92,10 +77,12 @@ def save_run(
         try:
             with h5py.File(sink, "w") as file:
                 file.attrs.update(kind=KIND, format=FORMAT, almviz=VERSION)
-                _about(
+                write_about(
                     file, branch=run.branch.number, frame=run.frame.index, view=bookmark.as_dict()
                 )
-                _write_scene(file.create_group("scene"), run.scene)
+                write_scene(file.create_group("scene"), run.scene)
+                if run.recording and run.recording.other_log:
+                    file.copy(run.recording.other_log.group, "other")
                 for branch, with_rows in _frames_with_rows(run, rows_budget).items():
                     group = file.create_group(f"branches/{branch.number}")
                     _write_branch(group, run, branch, with_rows, check)
@@ -103,36 +90,12 @@ def save_run(
             sink.check()  # the first cause, whatever HDF5 made of it
 
 
-def _about(group: Any, **values: Any) -> None:
-    group["about"] = json.dumps(values)
-
-
-def _store(group: Any, **arrays: Any) -> None:
-    for name, array in arrays.items():
-        whole = {"chunks": (min(len(array), 100_000), *array.shape[1:]), "fletcher32": True}
-        group.create_dataset(name, data=array, **(whole if array.size else {}))
-
-
-def _write_scene(group: Any, scene: Scene) -> None:
-    _about(
-        group,
-        title=scene.title,
-        look_for=scene.look_for,
-        seconds=scene.seconds,
-        overrides=scene.overrides,
-        warnings=scene.warnings,
-        settings=scene.settings.as_dict(),
-        bodies=[dataclasses.asdict(body) for body in scene.bodies],
-    )
-    _store(group, **vars(scene.cloth), start=scene.start, velocities=scene.velocities)
-
-
 def _frames_with_rows(run: Run, budget: int) -> dict[Branch, set[int]]:
     """Outwards from the frame in view, then the same on the other branches, while there is room."""
     chosen: dict[Branch, set[int]] = {}
     fixed = VERTEX.itemsize * run.scene.vertex_count + _FRAME_OVERHEAD
     for branch in dict.fromkeys([run.branch, *run.branches]):
-        frames = np.arange(1, branch.last + 1)
+        frames = np.arange(max(branch.other_until, 0) + 1, branch.last + 1)
         distance = np.abs(branch.series["time"][frames] - run.frame.time)
         frames = frames[np.argsort(distance, kind="stable")]
         sizes = ROW.itemsize * np.nan_to_num(branch.series["rows"][frames]) + fixed
@@ -146,11 +109,12 @@ def _write_branch(
     group: Any, run: Run, branch: Branch, with_rows: set[int], checkpoint: Checkpoint
 ) -> None:
     events = [{"frame": e.frame, "changes": differences(e.before, e.after)} for e in branch.events]
-    _about(
+    write_about(
         group,
         name=branch.given_name,
         parent=branch.parent,
         fork=branch.fork,
+        handover=branch.handover,
         settings=branch.initial.as_dict(),
         events=events,
         failure=branch.failure and branch.failure._asdict(),
@@ -178,11 +142,13 @@ def _write_branch(
             table, vertices = pack_frame(frame)
             stored = frames.create_group(str(index))
             stored.attrs["origin"] = str(frame.rows.origin)
-            _store(stored, rows=table, vertices=vertices)
+            write_arrays(stored, rows=table, vertices=vertices)
         positions[index] = run.replay.positions(branch, index, checkpoint)
         archive = branch.archive_of(index)
         is_due = index % STATE_INTERVAL == 0 or index == branch.last
-        if index and (is_due or (archive and archive.has_state(index))):
+        if index > max(branch.other_until, 0) and (
+            is_due or (archive and archive.has_state(index))
+        ):
             _write_state(
                 states.create_group(str(index)), run.replay.state(branch, index, checkpoint)
             )
@@ -191,7 +157,7 @@ def _write_branch(
 def _write_state(group: Any, state: State) -> None:
     group.attrs["time"] = f"{state.time.numerator}/{state.time.denominator}"
     keys, normal, tangent = state.multipliers
-    _store(
+    write_arrays(
         group,
         velocities=state.velocities,
         accelerations=state.accelerations,

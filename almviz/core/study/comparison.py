@@ -12,11 +12,12 @@ from almviz.core.fan import Fan, fan_of
 from almviz.core.frame import Frame
 from almviz.core.history import DEFAULT_BUDGET
 from almviz.core.inspection import hardest_pushed
+from almviz.core.opening import Opened, scene_of
 from almviz.core.run import Run
 from almviz.core.scene import Scene
-from almviz.core.series import TIME_TOLERANCE, Series
+from almviz.core.series import TIME_TOLERANCE, Series, SeriesLog
 from almviz.core.stepping import Checkpoint
-from almviz.core.study.outcome import Figures, Outcome, figures_of, play_out
+from almviz.core.study.outcome import Figures, Outcome, figures_from, figures_of, play_out
 from almviz.core.study.plan import MOST_COMPARED, Case, Study
 from solver.arrays import Floats, Ints
 
@@ -78,6 +79,8 @@ def parting_time(first: Lane, second: Lane) -> float | None:
     for time, positions in zip(coarse.series["time"].tolist(), coarse.positions, strict=True):
         if time > fine.series["time"][-1] + 0.5 / fine.scene.settings.rate:
             break
+        if time < fine.series["time"][0] - TIME_TOLERANCE:
+            continue  # another solver's recording may begin late
         other = fine.positions[fine.series.frame_at(time)]
         if np.linalg.norm(positions - other, axis=1).max() >= limit:
             return float(time)
@@ -89,7 +92,8 @@ class Comparison:
 
     def __init__(self, study: Study) -> None:
         self.study, self.cases = study, study.cases(MOST_COMPARED)
-        self.scenes = [case.load() for case in self.cases]
+        self._opened = [case.open() for case in self.cases]
+        self.scenes = [*map(scene_of, self._opened)]
         self.seconds = study.duration()
         self.inspect_at = min(study.inspect_at, self.seconds)
         self.lanes: list[Lane] = []
@@ -98,6 +102,7 @@ class Comparison:
     @property
     def warnings(self) -> list[str]:
         notes = [warning for scene in self.scenes for warning in scene.warnings]
+        notes += [flaw.message for lane in self.lanes for flaw in lane.run.flaws]
         if self.study.seeds > 1:
             plain = (scene.source for scene in self.scenes if scene.seed is None)
             notes += [f"{source} has no jitter, so its seeds all give one run." for source in plain]
@@ -106,10 +111,10 @@ class Comparison:
     def compute(self, progress: Callable[[float], object], checkpoint: Checkpoint = None) -> None:
         """`progress` gets the share that is done."""
         lanes: list[Lane] = []
-        for case, scene in zip(self.cases, self.scenes, strict=True):
+        for case, opened in zip(self.cases, self._opened, strict=True):
             lanes.append(
                 self._lane(
-                    case, scene, lambda s: progress((len(lanes) + s) / len(self.cases)), checkpoint
+                    case, opened, lambda s: progress((len(lanes) + s) / len(self.cases)), checkpoint
                 )
             )
         self.partings = {
@@ -140,9 +145,16 @@ class Comparison:
         ]
 
     def _lane(
-        self, case: Case, scene: Scene, progress: Callable[[float], object], checkpoint: Checkpoint
+        self,
+        case: Case,
+        opened: Opened,
+        progress: Callable[[float], object],
+        checkpoint: Checkpoint,
     ) -> Lane:
-        run, count = Run(scene, budget=DEFAULT_BUDGET // len(self.cases)), self.study.seeds
+        run = Run(opened, budget=DEFAULT_BUDGET // len(self.cases), checkpoint=checkpoint)
+        scene, count = run.scene, self.study.seeds
+        if run.recording:
+            return self._recorded_lane(case, run)
         positions = [run.frame.positions]
 
         def keep(frame: Frame) -> None:
@@ -155,3 +167,11 @@ class Comparison:
             seeds.append(figures_of(other, self.seconds, self.inspect_at, checkpoint))
             progress((more + 1) / count)
         return Lane(case=case, run=run, positions=positions, seeds=seeds)
+
+    def _recorded_lane(self, case: Case, run: Run) -> Lane:
+        """The branch that was in view, up to the clock's end. Nothing is stepped."""
+        branch, last = run.branch, run.series.frame_at(self.seconds)
+        branch.log = SeriesLog(run.series.table[: last + 1])
+        positions = [run.replay.positions(branch, index, None) for index in range(last + 1)]
+        figures = figures_from(run.series, self.seconds, self.inspect_at)
+        return Lane(case=case, run=run, positions=positions, seeds=[figures])

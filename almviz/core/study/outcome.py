@@ -11,7 +11,7 @@ from almviz.core.errors import RunError
 from almviz.core.frame import Frame
 from almviz.core.run import Run
 from almviz.core.scene import Scene
-from almviz.core.series import TIME_TOLERANCE, Verdict, verdict_of
+from almviz.core.series import TIME_TOLERANCE, Series, Verdict, verdict_of
 from almviz.core.stepping import Checkpoint
 from almviz.core.study.plan import Case
 
@@ -60,11 +60,16 @@ def play_out(
                 each(frame)
     except RunError as error:
         stopped = str(error)
-    series, inspect_at = run.series, min(inspect_at, seconds)
+    return figures_from(run.series, seconds, inspect_at, stopped)
+
+
+def figures_from(
+    series: Series, seconds: float, inspect_at: float, stopped: str | None = None
+) -> Figures:
+    inspect_at = min(inspect_at, seconds)
     seen = series.frame_at(inspect_at) if inspect_at < seconds else series.frames - 1
-    early = (
-        float(series["drift"][seen]) if run.frame.time >= inspect_at - TIME_TOLERANCE else math.nan
-    )
+    is_reached = not stopped or series["time"][-1] >= inspect_at - TIME_TOLERANCE
+    early = float(series["drift"][seen]) if is_reached else math.nan
     if stopped:
         return Figures(drift_at_inspect=early, stopped=stopped)
     path = np.hypot(*(np.diff(series[f"position_{axis}"][seen:]) for axis in "xy")).sum()

@@ -12,10 +12,12 @@ from pathlib import Path
 from almviz.core import plugins
 from almviz.core.errors import InputError
 from almviz.core.events import format_value
-from almviz.core.opening import is_recording
+from almviz.core.opening import Opened, open_source
 from almviz.core.overrides import parse_value, split_assignment
+from almviz.core.recording.format import is_recording
 from almviz.core.scene import Scene
 from almviz.core.scene_file import load_scene
+from almviz.core.series import TIME_TOLERANCE
 from solver.switches import switch_name
 
 MOST_COMPARED, MOST_SCANNED = 9, 10_000
@@ -65,9 +67,15 @@ class Case:
         given = dict(self.overrides) | dict(self.values)
         return {key: parse_value(v) if isinstance(v, str) else v for key, v in given.items()}
 
-    def titled(self, scene: Scene) -> Scene:
+    def titled(self, scene: Scene) -> Opened:
         """For a window of its own. What the scene says to look for need not hold for this case."""
-        return dataclasses.replace(scene, title=f"{scene.title} ({self.label})", look_for="")
+        if is_recording(self.source):
+            return self.open()
+        title = f"{scene.title} ({self.label})"
+        return dataclasses.replace(scene, title=title, look_for="")
+
+    def open(self) -> Opened:
+        return open_source(self.source) if is_recording(self.source) else self.load()
 
     def load(self, *more: tuple[str, object]) -> Scene:
         return load_scene(self.source, [*self.overrides, *self.values.items(), *more])
@@ -82,9 +90,18 @@ class Study:
     inspect_at: float = 1.0  # s
     seeds: int = 1
 
+    @property
+    def scenes(self) -> list[str]:
+        """The sources that are varied. A recording is one run, whatever is varied."""
+        return [source for source in self.sources if not is_recording(source)]
+
+    @property
+    def count(self) -> int:
+        return len(self.sources) + len(self.scenes) * (math.prod(map(len, self.vary.values())) - 1)
+
     def cases(self, most: int) -> list[Case]:
         """The last key runs fastest. Raises InputError before anything is run."""
-        count = len(self.sources) * math.prod(map(len, self.vary.values()))
+        count = self.count
         if not 0 < count <= most:
             remedy = (
                 "Use scan for more." if most == MOST_COMPARED and count else "Change the values."
@@ -94,9 +111,8 @@ class Study:
             raise InputError("seconds cannot be varied: the runs share one clock.")
         if len(set(self.sources)) < len(self.sources):
             raise InputError("a source is given twice. Give each once.")
-        for source in self.sources:
-            if is_recording(source):
-                raise InputError(f"{source}: a study runs scenes, and this is a recording.")
+        if not self.scenes and (self.vary or self.overrides):
+            raise InputError("a recording cannot be varied or set. Add a scene, or leave that out.")
         for key, values in self.vary.items():
             typed = [parse_value(v) if isinstance(v, str) else v for v in values]
             if len({str(float(v) if isinstance(v, int) else v).casefold() for v in typed}) < len(
@@ -105,19 +121,25 @@ class Study:
                 raise InputError(f"{key} has the same value twice. Give each once.")
             if _canonical(key) in (_canonical(name) for name, _ in self.overrides):
                 raise InputError(f"{key} is both set and varied. Keep one.")
-        return [
-            Case(
-                source,
-                dict(zip(self.vary, values, strict=True)),
-                self.overrides,
-                len(self.sources) > 1,
-            )
-            for source in self.sources
-            for values in itertools.product(*self.vary.values())
-        ]
+        is_named, cases = len(self.sources) > 1, []
+        for source in self.sources:
+            if is_recording(source):
+                cases.append(Case(source, {}, (), is_named))
+                continue
+            for values in itertools.product(*self.vary.values()):
+                chosen = dict(zip(self.vary, values, strict=True))
+                cases.append(Case(source, chosen, self.overrides, is_named))
+        return cases
 
     def duration(self) -> float:
-        return self.seconds or max(load_scene(s, self.overrides).seconds for s in self.sources)
+        """Recordings are compared as they are, so the shortest of them sets the clock."""
+        ends = {name: open_source(name).seconds for name in self.sources if is_recording(name)}
+        for source, end in ends.items():
+            if not end or (self.seconds or 0.0) > end + TIME_TOLERANCE:
+                raise InputError(f"{source} ends at {end:g} s, too soon for this comparison.")
+        if self.seconds or ends:
+            return self.seconds or min(ends.values())
+        return max(load_scene(source, self.overrides).seconds for source in self.sources)
 
     def command(self, name: str) -> str:
         """The command line that gives the same."""

@@ -52,7 +52,7 @@ class Scan:
 
     def __init__(self, study: Study) -> None:
         self.study, self.cases = study, study.cases(MOST_SCANNED)
-        if len(study.sources) != 1 or not study.vary:
+        if len(study.sources) != 1 or not study.scenes or not study.vary:
             raise InputError(
                 "a scan takes one scene, and something to vary, such as rho_floor=1,0."
             )

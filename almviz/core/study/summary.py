@@ -41,7 +41,7 @@ def results_table(comparison: Comparison) -> Table:
             [
                 str(place),
                 *[lane.case.source_name] * is_named,
-                *map(format_value, lane.case.values.values()),
+                *(format_value(lane.case.values.get(key, "–")) for key in study.vary),
                 *[_span([100 * figures.drift_at_inspect for figures in lane.seeds])] * has_early,
                 _span([100 * figures.drift for figures in lane.seeds]),
                 _span([1000 * figures.speed for figures in lane.seeds]),
@@ -118,7 +118,7 @@ def conclusions(comparison: Comparison) -> list[str]:
     """For each scene and key, from the pairs of runs that differ in that key alone."""
     study, lines = comparison.study, []
     keys = [key for key, values in study.vary.items() if len(values) > 1]
-    for source in study.sources:
+    for source in study.scenes:
         lanes = [lane for lane in comparison.lanes if lane.case.source == source]
         effects = {key: _effect(lanes, key) for key in keys}
         said = [text for _, text in sorted(effects.values(), key=lambda effect: not effect[0])]
@@ -129,6 +129,11 @@ def conclusions(comparison: Comparison) -> list[str]:
             )
         prefix = f"{lanes[0].case.source_name}: " * (len(study.sources) > 1)
         lines += [prefix + text for text in said]
+    lines += [
+        f"Run {place} is {other.name}'s. Its figures are derived from what that recorded."
+        for place, lane in enumerate(comparison.lanes, 1)
+        if (other := lane.scene.other_solver) and lane.run.branch.is_other_solvers
+    ]
     failures = enumerate((lane.figures.stopped for lane in comparison.lanes), 1)
     return lines + [f"Run {place}: {why}" for place, why in failures if why]
 

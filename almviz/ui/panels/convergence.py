@@ -68,5 +68,7 @@ class ConvergencePlot(PlotPanel):
         self.cursor_line.setPen(pg.mkPen(palette.text))
         waiting = status.playing or status.frame.index == 0
         self.say_when_empty(
-            "Pause on a frame\nto see its sweeps." if waiting and not len(sweeps) else ""
+            "Not known for\nanother solver's frame."
+            if status.is_other_solvers
+            else "Pause on a frame\nto see its sweeps." * (waiting and not len(sweeps))
         )

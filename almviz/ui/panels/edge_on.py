@@ -1,6 +1,7 @@
 """The diagram of a vertex's n and d arrows, seen edge-on."""
 
 import math
+import textwrap
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
@@ -114,7 +115,9 @@ class EdgeOnDiagram(QWidget):
 
     def _paint_totals(self, painter: QPainter, fan: Fan, left: float) -> None:
         palette = self._palette
-        lines = [(f"Edge-on, {fan.moment}", QColor(palette.muted))]
+        lines = [
+            (text, QColor(palette.muted)) for text in textwrap.wrap(f"Edge-on, {fan.moment}", 24)
+        ]
         for convention, total in fan.totals.items():
             acted = " (in use)" if convention == fan.acting else ""
             lateral, up = fan.lateral[convention], float(total[1])
@@ -124,7 +127,7 @@ class EdgeOnDiagram(QWidget):
                 (f"  up {quantity(up, 'N')}", QColor(palette.text)),
             ]
         if not fan.totals:
-            lines.append(("No force yet.", QColor(palette.muted)))
+            lines.append((fan.why_no_totals, QColor(palette.muted)))
         y, line = 0.0, self.fontMetrics().lineSpacing()
         for text, colour in lines:
             y += line if text.startswith(" ") else 1.4 * line

@@ -67,7 +67,7 @@ class FollowedPlot(TimePlot):
         self.pair.setText(
             f"{waiting} {counted(trace.missing, 'frame')}…" if trace.missing else trace.name
         )
-        is_absent = not trace.missing and np.isnan(trace.values["force"]).all()
+        is_absent = not trace.missing and np.isnan(trace.values["gap_direction"]).all()
         times = status.series["time"]
         lines = {c: (times, chosen.factor * trace.values[f]) for f, c in chosen.curves.items()}
         self.show_lines(

@@ -8,6 +8,7 @@ from almviz.ui.graph import Curve
 from almviz.ui.panels.time_plot import TimePlot
 from almviz.ui.session import Session
 from almviz.ui.widgets import tooltip
+from solver.arrays import Floats
 
 _CURVES = {
     "change": Curve("total", "ghost", width=4, alpha=0.6),
@@ -17,6 +18,11 @@ _CURVES = {
     "residual": Curve("residual", "net_force", width=1.6),
 }
 _DRIFT, _SUMMED = "along the drift", "summed"
+
+
+def _summed(values: Floats) -> Floats:
+    """From the first frame that is known: another solver's are not."""
+    return np.where(np.isnan(values), np.nan, np.nancumsum(values))
 
 
 class LedgerPlot(TimePlot):
@@ -44,7 +50,7 @@ class LedgerPlot(TimePlot):
         for part in _CURVES:
             values = heading @ [series[ledger_key(part, axis)] for axis in "xy"]
             values[0] = 0.0
-            parts[part] = np.cumsum(values) if self.span.currentText() == _SUMMED else values
+            parts[part] = _summed(values) if self.span.currentText() == _SUMMED else values
         factor, unit = prefixed(float(np.abs(np.nan_to_num(list(parts.values()))).max()), "N·s")
         self.axis_labels["left"] = f"Impulse ({unit})"
         self.show_lines({_CURVES[part]: (series["time"], parts[part] / factor) for part in parts})

@@ -9,6 +9,8 @@ from almviz.ui.widgets import Listing, placeholder
 
 
 def _frames(problem: Problem) -> str:
+    if problem.flaw:
+        return "start"
     if problem.failure:
         return f"after {problem.first}"
     if problem.frames == 1:
@@ -27,8 +29,8 @@ class ProblemsPanel(Panel):
         self._pages = QStackedLayout(self)
         self._pages.addWidget(
             placeholder(
-                "None so far. The speed cap, rows at the wall, pairs with no separator and values "
-                "that are not finite are listed here."
+                "None so far. A bad start, the speed cap, rows at the wall, pairs with no "
+                "separator and values that are not finite are listed here."
             )
         )
         self._pages.addWidget(self.listing)
@@ -41,5 +43,5 @@ class ProblemsPanel(Panel):
     def _go_to(self, line: int) -> None:
         problem = self.session.status.problems[line]
         self.session.go_to(problem)
-        if problem.failure:
-            self.session.say(problem.failure.message)
+        if cause := problem.failure or problem.flaw:
+            self.session.say(cause.message)

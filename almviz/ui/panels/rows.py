@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QApplication, QHBoxLayout, QStackedLayout, QTableV
 
 from almviz.core.frame import Origin
 from almviz.core.inspection import why_no_rows
-from almviz.core.row_table import COLUMNS, RowListing, list_rows
+from almviz.core.row_table import COLUMNS, RowListing, known_columns, list_rows
 from almviz.core.units import counted
 from almviz.ui.panels.overlays import moment_choices
 from almviz.ui.panels.panel import Panel
@@ -35,8 +35,8 @@ _DISPLAY, _ALIGNMENT, _FOREGROUND = (
 _WIDEST = {
     "partner": "000·000·000 plate",
     "own": "00·00·00 patch",
-    "kind": "Kind",
-    "weight": "-0.00",
+    "kind": "recorded",
+    "weight": "derived",
     "regime": "no separat",
 }
 
@@ -51,6 +51,7 @@ class RowModel(QAbstractTableModel):
         self._loaded = np.empty(0, np.bool_)
         self._sorting = (0, Qt.SortOrder.AscendingOrder)
         self._muted = QColor()
+        self.origins = dict.fromkeys(COLUMNS, "")  # of the columns that have values
 
     @property
     def pushing(self) -> int:
@@ -63,8 +64,10 @@ class RowModel(QAbstractTableModel):
 
     def show(self, listing: RowListing, muted: str) -> None:
         self._listing, self._muted = listing, QColor(muted)
+        self.origins = known_columns(listing.rows)
         self._values = [column.read(listing) for column in _COLUMNS]
         self._loaded = listing.rows.loaded[listing.chosen] & (COLUMNS["weight"].read(listing) != 0)
+        self._loaded |= not listing.rows.knows_load
         self.sort(*self._sorting)
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
@@ -116,7 +119,8 @@ class RowModel(QAbstractTableModel):
         if orientation == Qt.Orientation.Horizontal:
             column = _COLUMNS[section]
             if role == _DISPLAY:
-                return f"{column.label}\n{column.unit}"
+                origin = self.origins.get(list(COLUMNS)[section])
+                return f"{column.label}\n{column.unit}" + (f"\n{origin}" if origin else "")
             if role == _Role.ToolTipRole:
                 return tooltip(column.help)
         return None
@@ -208,8 +212,12 @@ class RowsPanel(Panel):
             return
         self.model.show(listing, self.session.palette.muted)
         loaded = f"{self.model.pushing} push it"
-        if listing.rows.forces is None:
+        for column, key in enumerate(COLUMNS):
+            self.table.setColumnHidden(column, key not in self.model.origins)
+        if listing.rows.as_applied is None:
             loaded = "at the start"
+        if not listing.rows.knows_load:
+            loaded = listing.rows.origin
         if status.frame.inside:
             loaded = listing.geometry.moment
         if listing.rows.origin == Origin.RECOMPUTED:

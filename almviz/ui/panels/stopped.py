@@ -48,7 +48,9 @@ class StoppedPanel(Panel):
         self.listing.show_lines(lines)
         self._pages.setCurrentIndex(int(bool(lines)))
         self._empty.setText(
-            "No commit has just held a vertex back."
+            "Another solver's commits are not known."
+            if self.session.status.is_other_solvers
+            else "No commit has just held a vertex back."
             if inside
             else "Step inside a frame with Shift+→ to see what stops each vertex."
         )

@@ -1,5 +1,7 @@
 """The switches, one editor for each line of the solver's table, and the metric that they give."""
 
+import math
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -113,7 +115,11 @@ class MetricCard(QFrame):
                 for value in (metric.least, metric.greatest, metric.stiffness_ratio)
             )
             span = least if least == greatest else f"{least}–{greatest}"
-            texts[:3] = ratio, f"{span} N/m", f"{metric.share_on_floor:.0%}"
+            texts[1] = f"{span} N/m"
+            if not math.isnan(metric.share_on_floor):
+                texts[0], texts[2] = ratio, f"{metric.share_on_floor:.0%}"
+        if session.status.is_other_solvers:
+            texts[3] = "–"
         for widget, text in zip(self.values, texts, strict=True):
             widget.setText(text)
 
@@ -127,6 +133,8 @@ class SwitchesPanel(Panel):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(8, 6, 8, 6)
         layout.setSpacing(4)
+        self.whose = label(style="muted", wrap=True)
+        layout.addWidget(self.whose)
         for group in Group:
             box = QWidget()
             rows = QVBoxLayout(box)
@@ -160,5 +168,14 @@ class SwitchesPanel(Panel):
     def refresh(self) -> None:
         status = self.session.status
         self.metric_card.refresh(self.session)
+        other = status.scene.other_solver if status.is_other_solvers else None
+        self.whose.setVisible(bool(other))
+        if other:
+            self.whose.setText(
+                "These did not make this frame. Changing one goes on from it in almviz's solver."
+                if other.has_materials
+                else "These are almviz's, and cannot act: the recording has no materials."
+            )
         for editor in self.editors.values():
+            editor.setEnabled(not other or other.has_materials)
             editor.show_settings(status.settings, status.scene.settings)

@@ -26,7 +26,7 @@ from almviz.ui.widgets import Field, button, label, placeholder, tooltip
 _TERMS = {
     "weight": "m·g",
     "inertia": "−m·a, where a is the acceleration that takes the vertex to its trial.",
-    "material": "Membrane and bending, at the trial.",
+    "material": "Membrane, bending and solid, at the trial.",
     "contact": "The sum over its rows of b times the row's force.",
     "residual": "The sum of the four: what the iteration left unbalanced. "
     "A fixed vertex's support takes all of it.",
@@ -64,7 +64,7 @@ class BalanceTable(QFrame):
         balance = frame.balance
         forces = {term: getattr(balance, term)[vertex] for term in _TERMS} if balance else {}
         # The weight sets the unit while it can, so that it holds still from frame to frame.
-        sizes = [float(np.abs(force).max()) for force in forces.values()]
+        sizes = [float(np.abs(np.nan_to_num(force)).max()) for force in forces.values()]
         factor, unit = prefixed(max(sizes[0], max(sizes) / 10) if sizes else 0.0, "N")
         self.title.setText(
             f"Forces {frame.rows.force_moment if frame.rows else Moment.APPLIED} ({unit})"
@@ -75,7 +75,7 @@ class BalanceTable(QFrame):
                 value = round(forces[term][axis] / factor, 3) + 0.0 if forces else None
                 cell.setText(
                     UNKNOWN
-                    if value is None
+                    if value is None or np.isnan(value)
                     else format(value, ".3f" if abs(value) < 1e4 else ".3g")
                 )
 
@@ -125,7 +125,8 @@ class VertexPanel(Panel):
             self.owner.clear()
             return
         body, free = status.scene.body_of(vertex), bool(status.scene.cloth.free[vertex])
-        self.owner.setText(f"of {body.name}" + ("" if free else ", fixed"))
+        held = "driven" if status.scene.cloth.moving[vertex] else "fixed"
+        self.owner.setText(f"of {body.name}" + ("" if free else f", {held}"))
         place = ", ".join(f"{value:.6g}" for value in status.frame.positions[vertex])
         self.owner.setToolTip(
             tooltip(f"The body's own vertex {vertex - body.first_vertex}, at ({place}) m.")

@@ -7,14 +7,14 @@ from PySide6.QtCore import QSize, QTimer
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QApplication, QInputDialog, QMainWindow, QProgressBar
 
-from almviz.core.scene import Scene
+from almviz.core.opening import Opened
 from almviz.core.worker import Worker, abandon_if
 from almviz.ui.dialogs import save_as
 from almviz.ui.theme import apply_theme, icon
 from almviz.ui.widgets import fit_to_screen, label
 from almviz.view.palette import Palette
 
-Debug = Callable[[Scene, float], None]  # opens a scene in the debugger, played up to a time
+Debug = Callable[[Opened, float], None]  # opens a scene in the debugger, played up to a time
 
 _POLL_MS = 30
 

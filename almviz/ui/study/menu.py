@@ -18,8 +18,8 @@ from PySide6.QtWidgets import (
 
 from almviz.core.errors import AlmvizError
 from almviz.core.events import describe, differences, format_value
-from almviz.core.opening import is_recording
 from almviz.core.overrides import split_assignment
+from almviz.core.recording.format import is_recording
 from almviz.core.scene_file import DEFAULT_SCENE, bundled_scenes, load_scene
 from almviz.core.scene_keys import BODY_KEYS
 from almviz.core.study.comparison import Comparison
@@ -135,11 +135,8 @@ class StudyDialog(QDialog):
         except ValueError:
             self.remark.clear()
             return
-        runs = len(study.sources)
-        for values in study.vary.values():
-            runs *= len(values)
         axes = " The first two keys are a map's axes." * (self._kind is Scan)
-        self.remark.setText(f"{counted(runs, 'run')}.{axes}")
+        self.remark.setText(f"{counted(study.count, 'run')}.{axes}")
 
     def _study(self) -> Study:
         given = [(key.currentText().strip(), values.text()) for key, values in self.lines]

@@ -1,0 +1,12 @@
+"""Sizes that are refused at once, before memory is taken."""
+
+MAX_VERTICES = 2_000_000
+MAX_SCENE_BYTES = 1_000_000
+MAX_MESH_BYTES = 500_000_000
+# A surface has about two triangles for each vertex; this leaves room for one stored twice.
+MAX_TRIANGLES = 4 * MAX_VERTICES
+
+
+def check_vertex_count(count: int, what: str, remedy: str) -> None:
+    if count > MAX_VERTICES:
+        raise ValueError(f"{what} {count:,} vertices, and the limit is {MAX_VERTICES:,}. {remedy}")

@@ -1,0 +1,1 @@
+"""Mesh files: reading them with their connectivity intact, and saying what is odd about them."""

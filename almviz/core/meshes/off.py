@@ -1,0 +1,49 @@
+"""OFF: a keyword, the counts, then a line for each vertex and each face."""
+
+import itertools
+import re
+
+from almviz.core.meshes.faces import (
+    Collector,
+    Faces,
+    check_counts,
+    numbered_lines,
+    plain_text,
+    whole_numbers,
+)
+
+# Texture, colour and normal prefixes only add columns. Some writers join the first count on.
+_KEYWORD = re.compile(rb"(?:ST)?C?N?OFF(\d*)", re.IGNORECASE)
+
+
+def read_off(content: bytes) -> Faces:
+    lines, found = numbered_lines(plain_text(content)), Collector()
+    _, words = next(lines, (0, [b""]))
+    if keyword := _KEYWORD.fullmatch(words[0]):
+        words = [*keyword[1].split(), *words[1:]] or next(lines, (0, []))[1]
+    if len(words) < 2 or not (words[0].isdigit() and words[1].isdigit()):
+        raise ValueError(
+            "it does not begin with OFF and the counts of vertices and faces, as text."
+        )
+    vertices, faces = whole_numbers(words[:2], "the counts")
+    check_counts(vertices, faces)
+    done = 0
+    for done, (number, words) in enumerate(itertools.islice(lines, vertices + faces), 1):
+        try:
+            if done <= vertices:
+                found.add_point(words)
+            else:
+                found.add_face(_corners(words))
+        except ValueError as error:
+            raise ValueError(f"line {number}: {error}.") from None
+    if done < vertices + faces:
+        raise ValueError(f"it is cut off: it promises {vertices:,} vertices and {faces:,} faces.")
+    return found.faces()
+
+
+def _corners(words: list[bytes]) -> list[int]:
+    """A colour may follow them."""
+    (size,) = whole_numbers(words[:1], "the sizes of faces")
+    if not 0 <= size < len(words):
+        raise ValueError(f"a face promises {size} corners, and has {len(words) - 1}")
+    return whole_numbers(words[1 : size + 1], "a face's corners")

@@ -1,0 +1,44 @@
+"""STL, binary or text. Each triangle has corners of its own, so the result needs welding."""
+
+import numpy as np
+
+from almviz.core.meshes.faces import Collector, Faces, check_counts, numbered_lines, plain_text
+from solver.arrays import Floats
+
+_HEADER = 84  # bytes; the last four count the triangles
+_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attributes", "<u2")])
+
+
+def read_stl(content: bytes) -> Faces:
+    """A binary file may begin with "solid" too, so its length tells the two kinds apart."""
+    count = int.from_bytes(content[_HEADER - 4 : _HEADER], "little")
+    spare = len(content) - _HEADER - count * _FACET.itemsize
+    if spare == 0 or (spare > 0 and b"\0" in content[:1024]):
+        _check_size(count)
+        points = np.frombuffer(content, _FACET, count, _HEADER)["corners"].reshape(-1, 3)
+    else:
+        points = _read_text(plain_text(content))
+    return Faces(points, np.full(len(points) // 3, 3), np.arange(len(points)))
+
+
+def _check_size(triangles: int) -> None:
+    check_counts(triangles // 2)  # once welded, a surface has no fewer vertices
+
+
+def _read_text(text: bytes) -> Floats:
+    if b"\0" in text[:1024] or b"solid" not in text[:1024].lower():
+        raise ValueError("it is cut off, or not an STL file: its length does not fit its count.")
+    _check_size(text.count(b"endfacet"))
+    found, keyword = Collector(), b""
+    for number, words in numbered_lines(text):
+        keyword = words[0].lower()
+        if keyword == b"vertex":
+            try:
+                found.add_point(words[1:])
+            except ValueError as error:
+                raise ValueError(f"line {number}: {error}.") from None
+        elif keyword == b"endloop" and found.point_count % 3:
+            raise ValueError(f"line {number}: this facet does not have three vertices.")
+    if found.point_count % 3 or not (keyword.startswith(b"endsolid") or keyword == b"end"):
+        raise ValueError("it is cut off: it does not end with endsolid.")
+    return found.faces().points

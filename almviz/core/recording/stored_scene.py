@@ -1,0 +1,126 @@
+"""A recording's scene, written and read."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from almviz.core.limits import MAX_VERTICES
+from almviz.core.recording.checks import all_below, read_about, read_array, require
+from almviz.core.recording.format import write_about, write_arrays
+from almviz.core.scene import Body, OtherSolver, Scene
+from almviz.core.scene_keys import Keyframes, Text
+from solver.arrays import Floats
+from solver.cloth import Cloth, Drive
+from solver.domains import POSITIVE
+from solver.switches import Settings, switch_name
+
+TEXT = Text()
+
+
+def write_scene(group: Any, scene: Scene) -> None:
+    write_about(
+        group,
+        title=scene.title,
+        look_for=scene.look_for,
+        seconds=scene.seconds,
+        overrides=scene.overrides,
+        warnings=scene.warnings,
+        settings=scene.settings.as_dict(),
+        bodies=[dataclasses.asdict(body) for body in scene.bodies],
+        other_solver=scene.other_solver and scene.other_solver._asdict(),
+    )
+    arrays = {field.name: getattr(scene.cloth, field.name) for field in dataclasses.fields(Cloth)}
+    for number, drive in enumerate(arrays.pop("drives")):
+        write_arrays(group.create_group(f"drives/{number}"), **drive._asdict())
+    write_arrays(group, **arrays, start=scene.start, velocities=scene.velocities)
+
+
+def stored_settings(settings: Settings, stored: Any) -> Settings:
+    """A ρ rule that is not loaded keeps its name: the stored frames can be shown without it."""
+    changes = dict(stored)
+    rule = TEXT.check(changes.pop("rho_rule", settings.rho_rule))
+    return dataclasses.replace(settings.changed(changes), rho_rule=rule)
+
+
+def read_scene(group: Any, source: str, times: Floats) -> Scene:
+    """`times` are the first branch's. A Recorder's scene takes its length and rate from them."""
+    about, cloth = read_about(group), _read_cloth(group)
+    bodies = tuple(
+        Body(
+            name=TEXT.check(body["name"]),
+            fixed=bool(body["fixed"]),
+            **{name: int(body[name]) for name in ("first_vertex", "vertices", "triangles")},
+        )
+        for body in about["bodies"]
+    )
+    require(all_below(cloth.body, len(bodies)), "a vertex names no body")
+    shape = cloth.rest.shape
+    start, velocities = (read_array(group, name, float, *shape) for name in ("start", "velocities"))
+    numbers = (cloth.rest, cloth.mass, cloth.gravity, cloth.lame, start, velocities)
+    require(all(np.isfinite(array).all() for array in numbers), "the scene is not finite")
+    warnings, other = [*map(TEXT.check, about["warnings"])], about.get("other_solver")
+    if "seconds" in about:
+        seconds, settings = about["seconds"], stored_settings(Settings(), about["settings"])
+    else:
+        seconds, settings = times[-1] or 1.0, _given_settings(about["settings"], times, warnings)
+    return Scene(
+        source=source,
+        overrides=tuple(map(TEXT.check, about["overrides"])),
+        title=TEXT.check(about["title"]),
+        look_for=TEXT.check(about["look_for"]),
+        seconds=POSITIVE.check(seconds) or 0.0,
+        settings=settings,
+        bodies=bodies,
+        cloth=cloth,
+        start=start,
+        velocities=velocities,
+        warnings=tuple(warnings),
+        other_solver=other and OtherSolver(TEXT.check(other["name"]), bool(other["has_materials"])),
+    )
+
+
+def _read_cloth(group: Any) -> Cloth:
+    count = len(group["rest"])
+    require(0 < count <= MAX_VERTICES, f"it has {count:,} vertices")
+    triangles = read_array(group, "triangles", np.int64, None, 3)
+    require(len(triangles) and all_below(triangles, count), "a triangle names no vertex")
+    solids = {}
+    if "tetrahedra" in group:
+        solids["tetrahedra"] = read_array(group, "tetrahedra", np.int64, None, 4)
+        solids["lame"] = read_array(group, "lame", float, len(solids["tetrahedra"]), 2)
+        require(all_below(solids["tetrahedra"], count), "a tetrahedron names no vertex")
+    drives = tuple(
+        Drive(
+            read_array(drive, "vertices", np.int64, None),
+            np.array(Keyframes().check(read_array(drive, "keys", float, None, 4).tolist())),
+        )
+        for drive in group.get("drives", {}).values()
+    )
+    require(all(all_below(drive.vertices, count) for drive in drives), "a drive names no vertex")
+    stiffnesses = ("stretch_stiffness", "area_stiffness", "bend_stiffness")
+    return Cloth(
+        rest=read_array(group, "rest", float, count, 3),
+        triangles=triangles,
+        body=read_array(group, "body", np.int64, count),
+        mass=read_array(group, "mass", float, count),
+        free=read_array(group, "free", bool, count),
+        gravity=read_array(group, "gravity", float, 3),
+        **{name: read_array(group, name, float, len(triangles)) for name in stiffnesses},
+        **solids,
+        drives=drives,
+    )
+
+
+def _given_settings(given: dict[str, Any], times: Floats, warnings: list[str]) -> Settings:
+    """The Recorder cannot check switches, and a wrong one must not cost the run."""
+    changes = {"margin": given["margin"], "gap": given["gap"]}
+    settings = Settings().changed(changes)
+    rate = {"rate": float(f"{1 / np.median(np.diff(times)):.9g}")} if len(times) > 1 else {}
+    for key, value in (rate | given).items():
+        try:
+            if switch_name(key) not in changes:
+                settings = settings.changed({key: value})
+        except ValueError as error:
+            warnings.append(TEXT.check(f"A recorded switch is ignored: {error}"))
+    return settings

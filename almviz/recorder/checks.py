@@ -1,0 +1,50 @@
+"""The caller's arrays, copied and checked. Errors are InputErrors that name the argument."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from almviz.core.errors import InputError
+
+
+def checked(name: str, value: object, *shape: int | None, whole: bool = False) -> Any:
+    """Finite numbers. None in `shape` stands for any length; a flat list is folded to fit."""
+    wanted = "(" + ", ".join("any" if length is None else str(length) for length in shape) + ")"
+    try:
+        array = np.array(value.numpy() if hasattr(value, "numpy") else value, np.float64)
+    except (TypeError, ValueError, RuntimeError, OverflowError):
+        kind = f"an array of numbers with the shape {wanted}" if shape else "a number"
+        raise InputError(f"{name} must be {kind}.") from None
+    known = int(np.prod([length for length in shape if length is not None]))
+    if array.ndim == 1 < len(shape) and (array.size % known == 0 if known else not array.size):
+        lengths = [array.size // max(known, 1) if n is None else n for n in shape]
+        array = array.reshape(lengths) if np.prod(lengths) == array.size else array
+    if array.ndim != len(shape) or any(
+        n not in (None, length) for n, length in zip(shape, array.shape, strict=True)
+    ):
+        raise InputError(f"{name} must have the shape {wanted}, not {array.shape}.")
+    if not (is_finite := np.isfinite(array)).all():
+        place = f" at {np.argwhere(~is_finite)[0].tolist()}" if shape else ""
+        raise InputError(f"{name} is not finite{place}.")
+    if whole and ((array != np.rint(array)) | (np.abs(array) > 2**53)).any():
+        raise InputError(f"{name} must hold whole numbers.")
+    return array.astype(np.int64) if whole else array
+
+
+def not_negative(name: str, value: object, count: int | None = None) -> Any:
+    """One number; or with `count`, that many or one for all."""
+    is_one = count is None or isinstance(value, numbers.Real)
+    array = checked(name, value) if is_one else checked(name, value, count)
+    if (array < 0).any():
+        raise InputError(f"{name} must not be negative.")
+    return float(array) if count is None else np.full(count, array)
+
+
+def vertex_numbers(name: str, value: object, width: int, vertex_count: int) -> Any:
+    vertices = checked(name, value, None, width, whole=True)
+    if (wrong := vertices[(vertices < 0) | (vertices >= vertex_count)]).size:
+        raise InputError(
+            f"{name} names vertex {wrong[0]}, but the masses are of 0 to {vertex_count - 1}."
+        )
+    return vertices

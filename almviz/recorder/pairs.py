@@ -1,0 +1,74 @@
+"""Another solver's pairs, given by their vertices, as the keyed rows of a recording."""
+
+from typing import Any
+
+import numpy as np
+
+from almviz.core.errors import InputError
+from almviz.core.recording.format import GIVEN_ROW
+
+_KINDS = {"vt": 1, "ee": 2}
+_INDEX_BITS = 31
+
+
+def _find(known: Any, wanted: Any) -> tuple[Any, Any]:
+    """Places in a sorted array, and whether each holds what was wanted."""
+    places = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
+    return places, known[places] == wanted
+
+
+def _edge_codes(ends: Any) -> Any:
+    return (ends.min(axis=-1) << 32) | ends.max(axis=-1)
+
+
+def _triangle_codes(corners: Any) -> Any:
+    return np.sort(corners, axis=1) @ np.array([1 << 42, 1 << 21, 1])  # 2 million is under 2²¹
+
+
+class PairIndex:
+    def __init__(self, triangles: Any, free: Any) -> None:
+        self._free = free
+        self._edges = np.unique(_edge_codes(triangles[:, [[0, 1], [1, 2], [2, 0]]]))
+        self._triangles, self._numbers = np.unique(_triangle_codes(triangles), return_index=True)
+
+    def rows(self, pairs: Any, kinds: object, values: dict[str, Any]) -> Any:
+        """A table of GIVEN_ROW in key order, with `values` in the columns that they name."""
+        rows = np.zeros(len(pairs), GIVEN_ROW)
+        rows["vertices"], rows["kind"] = pairs, _kind_codes(kinds, len(pairs))
+        for name in ("normals", "multipliers", "rho", "forces"):
+            rows[name] = values.get(name, np.nan)
+        is_vt = rows["kind"] == _KINDS["vt"]
+        triangles, is_triangle = _find(self._triangles, _triangle_codes(pairs[:, 1:]))
+        edges, is_edge = _find(self._edges, _edge_codes(pairs.reshape(-1, 2, 2)))
+        if not (is_known := np.where(is_vt, is_triangle, is_edge.all(axis=1))).all():
+            row = int(is_known.argmin())
+            what = "a vertex and a triangle" if is_vt[row] else "two edges"
+            raise InputError(f"pair {row}, {pairs[row].tolist()}, is not {what} of the mesh.")
+
+        # The first edge is the one with a free vertex, or the lower of two alike.
+        ranks = edges + len(self._edges) * ~self._free[pairs].reshape(-1, 2, 2).any(axis=2)
+        turned = ~is_vt & (ranks[:, 0] > ranks[:, 1])
+        edges[turned] = edges[turned, ::-1]
+        rows["vertices"][turned] = pairs[turned][:, [2, 3, 0, 1]]
+        for name in ("normals", "forces"):
+            rows[name][turned] *= -1.0
+        rows["keys"] = np.where(
+            is_vt,
+            (pairs[:, 0] << _INDEX_BITS) | self._numbers[triangles],
+            (1 << 2 * _INDEX_BITS) | (edges[:, 0] << _INDEX_BITS) | edges[:, 1],
+        )
+        order = np.argsort(rows["keys"], kind="stable")
+        if len(twice := np.flatnonzero(np.diff(rows["keys"][order]) == 0)):
+            first, second = order[twice[0] : twice[0] + 2]
+            raise InputError(
+                f"pairs {first} and {second} are the same pair, {pairs[first].tolist()}. "
+                "Give each once, whichever edge comes first."
+            )
+        return rows[order]
+
+
+def _kind_codes(kinds: object, count: int) -> Any:
+    words = np.char.lower(np.array(kinds, str))
+    if words.shape not in ((), (count,)) or not np.isin(words, list(_KINDS)).all():
+        raise InputError(f"kinds must be 'vt' or 'ee', for each of the {count} pairs.")
+    return np.where(words == "vt", _KINDS["vt"], _KINDS["ee"])

@@ -1,0 +1,51 @@
+"""The meshes of the bundled scenes. `python -m scenes.make_meshes` writes them again."""
+
+from pathlib import Path
+
+import numpy as np
+
+from almviz.core import shapes
+from almviz.core.exports import obj_lines
+from solver.arrays import Floats, Ints
+
+_BAG_SIZE, _BAG_CELLS = (0.25, 0.12, 0.30), (10, 4, 12)
+_FOLD = 0.025  # m inward
+_FOLD_BEGINS = 0.075  # m of height over which it grows from the flat bottom
+
+
+def _box(cells: tuple[int, int, int], size: tuple[float, ...], *, lid: bool) -> tuple[Floats, Ints]:
+    points, triangles, _ = shapes.block(cells, size)
+    if not lid:
+        triangles = triangles[(points[triangles, 2] < points[:, 2].max()).any(axis=1)]
+    used, numbers = np.unique(triangles, return_inverse=True)
+    return points[used], numbers.reshape(-1, 3)
+
+
+def bag() -> tuple[Floats, Ints]:
+    """Its bottom is at z = 0, and its last 28 vertices are the rim."""
+    points, triangles = _box(_BAG_CELLS, _BAG_SIZE, lid=False)
+    x, y, z = points.T
+    z += _BAG_SIZE[2] / 2
+    crease = 1 - np.abs(y) / (_BAG_SIZE[1] / 2)
+    x -= np.sign(x) * _FOLD * crease * np.minimum(z / _FOLD_BEGINS, 1)
+    return points, triangles
+
+
+def sphere() -> tuple[Floats, Ints]:
+    """Of radius 1: a cube whose cells are spread evenly by angle."""
+    points, triangles = _box((8, 8, 8), (2, 2, 2), lid=True)
+    points = np.tan(points * np.pi / 4)
+    return points / np.linalg.norm(points, axis=1, keepdims=True), triangles
+
+
+def texts() -> dict[str, str]:
+    meshes = {"bag.obj": bag(), "sphere.obj": sphere()}
+    return {
+        name: "# Written by make_meshes.py\n" + "".join(obj_lines(points.round(7) + 0.0, triangles))
+        for name, (points, triangles) in meshes.items()
+    }
+
+
+if __name__ == "__main__":
+    for name, text in texts().items():
+        Path(__file__).with_name(name).write_text(text, encoding="utf-8")
