@@ -87,6 +87,15 @@ class Scene:
         return float(cloth.mass[cloth.free].sum()) * float(-cloth.gravity @ self.axes[2])
 
     @functools.cached_property
+    def landmarks(self) -> Floats:
+        """(N, 3): the start, and the corners of the space that each drive goes through."""
+        places = [self.start]
+        for vertices, keys in self.cloth.drives:
+            ends = self.start[vertices]
+            places += [end + keys[:, 1:] for end in (ends.min(axis=0), ends.max(axis=0))]
+        return np.concatenate(places)
+
+    @functools.cached_property
     def free_border(self) -> Ints:
         """(N, 2), of the bodies that can move."""
         return self._of_bodies(border_of(self.cloth.triangles), fixed=False)

@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from solver.switches import SWITCHES, Group, Settings
 
 _MOST_BODIES = 8
 _MOST_EVENTS = 4
+_LONGEST_PHRASE = 64  # letters; a line breaks only between phrases
 
 
 class Phrase(NamedTuple):
@@ -88,7 +90,8 @@ def legend(subject: Subject, marks: Iterable[Mark]) -> tuple[Paragraph, ...]:
 def _scope_notes(subject: Subject) -> Iterator[str]:
     rows, geometry, options = subject.frame.rows, subject.geometry, subject.options
     if subject.frame.provenance:
-        yield from re.split(r"(?<=[.,]) ", subject.frame.provenance)  # so that it can wrap
+        for sentence in re.split(r"(?<=\.) ", subject.frame.provenance):
+            yield from textwrap.wrap(sentence, _LONGEST_PHRASE)
     if subject.frame.caveat and subject.frame.settings:
         yield "Stored positions only: stepping again does not give this frame."
     if rows is None or geometry is None:

@@ -18,6 +18,7 @@ from almviz.view.triad import Triad
 from solver.arrays import Floats
 
 _PICK_TOLERANCE = 0.004  # of the view's diagonal, so that a border vertex can be hit
+_SLACK = 0.12  # of the size of what is framed
 _LARGEST_SUPERSAMPLED = 2600  # px on the longer side
 
 
@@ -36,6 +37,7 @@ class Stage:
         self._actors: dict[Mark, MarkActor] = {}
         self._scale = 1.0
         self._bounds = (np.zeros(3), 1.0)
+        self._in_view = (np.full(3, -np.inf), np.full(3, np.inf))  # a preset follows what leaves it
 
         self._window.SetNumberOfLayers(LAYERS)
         self._layers = [base]
@@ -81,6 +83,8 @@ class Stage:
         points = self._extent(subject)
         low, high = points.min(axis=0), points.max(axis=0)
         self._bounds = (0.5 * (low + high), float((high - low).max()) + 10 * subject.margin)
+        if self.framed is None and ((low < self._in_view[0]) | (high > self._in_view[1])).any():
+            self.refit()
 
     def look(self, preset: Preset) -> None:
         self.preset = preset
@@ -93,6 +97,8 @@ class Stage:
             aspect = aspect or max(width, 1) / max(height, 1)
             points = self._extent(self.subject) if self.framed is None else self.framed
             apply_preset(self.camera, self.preset, self.subject.scene, points, aspect)
+            low, high = points.min(axis=0), points.max(axis=0)
+            self._in_view = (low - _SLACK * (high - low).max(), high + _SLACK * (high - low).max())
 
     def saved_camera(self) -> Camera:
         camera = self.camera
@@ -165,7 +171,7 @@ class Stage:
 
     @staticmethod
     def _extent(subject: Subject) -> Floats:
-        return np.concatenate([subject.frame.positions, subject.scene.start])
+        return np.concatenate([subject.frame.positions, subject.scene.landmarks])
 
     def _set_scene(self, subject: Subject, previous: Subject | None) -> None:
         for surface in self._surfaces:

@@ -1,12 +1,13 @@
 """Meshes, edited scene files and other solvers' runs in the window."""
 
 import numpy as np
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
 from almviz.core.meshes.reading import read_mesh
 from almviz.core.row_table import COLUMNS
+from almviz.view.options import Scope
 from tests.core.test_meshes import obj
 from tests.support import matching, play, record_as_other, small_scene
 
@@ -20,7 +21,7 @@ def drop(user, path):
         Qt.MouseButton.LeftButton,
         Qt.KeyboardModifier.NoModifier,
     )
-    for event in (QDragEnterEvent(QPoint(600, 300), *how), QDropEvent(QPointF(600, 300), *how)):
+    for event in (QDragEnterEvent(QPointF(600, 300), *how), QDropEvent(QPointF(600, 300), *how)):
         QApplication.sendEvent(user.window, event)
     user.wait(lambda: user.status.scene.source == str(path))
 
@@ -112,3 +113,20 @@ def test_another_solvers_run_shows_only_what_is_known(open_window, tmp_path):
         "derived",
     ]
     assert {"normal", "direction", "trial"} <= {mark.colour for mark in user.viewport.stage.marks}
+
+
+def test_a_scene_a_hundred_times_larger_or_smaller_looks_the_same(open_window):
+    pictures = []
+    for size in (1, 100, 0.01):
+        lengths = {"patch.scale": 1, "plate.scale": 1, "margin": 0.02, "gap": 0.01}
+        vectors = {"patch.position": [0, 0, 0.02 * size], "gravity": [0, 0, -9.81 * size]}
+        user = open_window(
+            **{key: size * value for key, value in lengths.items()}, **vectors, jitter=0
+        )
+        user.session.view(scope=Scope.ALL, overlays=frozenset({"normals", "directions", "planes"}))
+        user.step(1)
+        pictures.append(user.viewport.stage.capture((600, 400), 1.0))
+    for colour in (user.session.palette.normal, user.session.palette.direction):
+        usual, *others = (matching(picture, colour, 70) for picture in pictures)
+        assert usual.sum() > 300
+        assert all((usual & other).sum() > 0.8 * (usual | other).sum() for other in others)

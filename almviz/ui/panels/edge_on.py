@@ -116,7 +116,7 @@ class EdgeOnDiagram(QWidget):
     def _paint_totals(self, painter: QPainter, fan: Fan, left: float) -> None:
         palette = self._palette
         lines = [
-            (text, QColor(palette.muted)) for text in textwrap.wrap(f"Edge-on, {fan.moment}", 24)
+            (text, QColor(palette.muted)) for text in textwrap.wrap(f"Edge-on, {fan.moment}", 21)
         ]
         for convention, total in fan.totals.items():
             acted = " (in use)" if convention == fan.acting else ""
