@@ -17,6 +17,7 @@ from almviz.core import run as core_run
 from almviz.core.conditions import parse_condition
 from almviz.core.errors import InputError, RunError
 from almviz.core.history import DEFAULT_BUDGET
+from almviz.core.limits import MOST_THREADS
 from almviz.core.opening import open_source
 from almviz.core.recording.writer import DEFAULT_ROWS_BUDGET, save_run
 from almviz.core.row_arrays import row_arrays
@@ -30,6 +31,7 @@ from solver.domains import NON_NEGATIVE, POSITIVE, Number
 from solver.support import Rule
 
 _COUNT = Number(low=0, whole=True)
+_THREADS = Number(low=1, high=MOST_THREADS, whole=True)
 
 
 _Action = Callable[[core_run.Run, Checkpoint], Any]
@@ -189,11 +191,13 @@ def load(
     overrides: Mapping[str, object] | None = None,
     *,
     history_mb: float = DEFAULT_BUDGET / MEGABYTE,
+    threads: int | None = None,
 ) -> Run:
     """Open a bundled scene, or a scene, mesh or recording file. `overrides` is as `--set`."""
     budget = int(MEGABYTE * _checked("history_mb", NON_NEGATIVE, history_mb))
+    count = 0 if threads is None else _checked("threads", _THREADS, threads)
     plain = [(key, _plain(value)) for key, value in (overrides or {}).items()]
-    run = core_run.Run(open_source(os.fspath(source), plain), budget=budget)
+    run = core_run.Run(open_source(os.fspath(source), plain), budget=budget, threads=count)
     return Run(lambda action: action(run, None))
 
 

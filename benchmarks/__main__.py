@@ -2,19 +2,29 @@
 
 import sys
 
-from almviz.cli.output import print_table
-from benchmarks import compare, history, live
+from benchmarks import compare, drawing, history, live, processes, steps
 
 BENCHMARKS = {
+    "newton": steps.against_newton,
+    "threads": steps.threads,
+    "scaling": steps.scaling,
+    "memory": processes.memory,
+    "start": processes.first_step,
     "step": live.step_cost,
     "playback": live.playback,
+    "stall": live.stall,
     "history": history.scrubbing,
     "compare": compare.four_runs,
+    "drawing": drawing.overlays,  # last: it turns VTK to EGL, which a window cannot use
 }
 
 unknown = set(sys.argv[1:]) - set(BENCHMARKS)
 if unknown:
     sys.exit(f"No benchmark {', '.join(unknown)}. Choose from: {', '.join(BENCHMARKS)}.")
-results = [result for name in sys.argv[1:] or BENCHMARKS for result in BENCHMARKS[name]()]
-print_table((r.name, r.measured, r.target, "met" if r.is_met else "MISSED") for r in results)
-sys.exit(not all(result.is_met for result in results))
+all_met = True
+for name in (name for name in BENCHMARKS if name in (sys.argv[1:] or BENCHMARKS)):
+    for result in BENCHMARKS[name]():
+        verdict = result.target and f"{result.target}: {'met' if result.is_met else 'MISSED'}"
+        print(f"{result.name:58}{result.measured:28}  {verdict}".rstrip(), flush=True)
+        all_met &= result.is_met
+sys.exit(not all_met)

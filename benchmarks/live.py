@@ -1,19 +1,23 @@
-"""Whether the resting patch runs live."""
+"""Whether a run is live, and the window stays so."""
 
+import contextlib
 import statistics
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from PySide6.QtCore import QSettings
+import numpy as np
+from PySide6.QtCore import QEventLoop, QSettings, QTimer
 from PySide6.QtWidgets import QApplication
 
 from almviz.core.run import Run
+from almviz.core.scene import Scene
 from almviz.core.scene_file import load_scene
 from almviz.ui.app import prepare
 from almviz.ui.preferences import Preferences
 from almviz.ui.window import MainWindow
-from benchmarks.result import Result
+from benchmarks.result import Result, at_most, shown
+from benchmarks.scenes import patch_on_plate
 
 _FRAMES = 1200
 
@@ -32,15 +36,23 @@ def step_cost() -> Iterator[Result]:
         yield Result(f"{name} / frame", measured, f"under {limit:g}", share < limit)
 
 
-def playback() -> Iterator[Result]:
-    """Plays the scene in the real window, with a vertex selected so that every panel works."""
-    application = QApplication([])
-    prepare(application)
-    scene = load_scene("resting-patch", [("seconds", 10)])
+@contextlib.contextmanager
+def _window(scene: Scene) -> Iterator[MainWindow]:
+    """The real one, with a vertex selected so that every panel works."""
+    if not QApplication.instance():
+        prepare(QApplication([]))
     with tempfile.TemporaryDirectory() as folder:
         store = QSettings(f"{folder}/settings.ini", QSettings.Format.IniFormat)
         window = MainWindow(scene, Preferences(store))
-        session = window.session
+        window.show()
+        window.session.select(24)
+        yield window
+        window.close()
+
+
+def playback() -> Iterator[Result]:
+    with _window(load_scene("resting-patch", [("seconds", 10)])) as window:
+        session, loop = window.session, QEventLoop()
         drawn: list[tuple[float, float]] = []  # wall time and simulated time
 
         def follow() -> None:
@@ -48,17 +60,45 @@ def playback() -> Iterator[Result]:
             if status.playing or drawn:
                 drawn.append((time.perf_counter(), status.frame.time))
             if drawn and not status.playing:
-                application.exit()
+                loop.exit()
             elif status.can_step and not (status.playing or session.player.is_busy):
                 session.player.set_playing(True)
 
-        window.show()
-        session.select(24)
         session.changed.connect(follow)
         session.player.start()
-        application.exec()
-        window.close()
+        loop.exec()
     wall, simulated = (last - first for first, last in zip(drawn[0], drawn[-1], strict=True))
     steps, pace = session.status.frame.index, simulated / wall
     measured = f"{pace:.2f} ({steps} steps, {len(drawn)} drawn)"
     yield Result("Simulated / wall time", measured, "0.97 or more", pace >= 0.97 and steps == 600)
+
+
+def _longest_gap(until: Callable[[], bool]) -> float:
+    """Between two ticks of a 2 ms timer, ms."""
+    ticks, loop, timer = [time.perf_counter()], QEventLoop(), QTimer(interval=2)
+
+    def tick() -> None:
+        ticks.append(time.perf_counter())
+        if until():
+            loop.exit()
+
+    timer.timeout.connect(tick)
+    timer.start()
+    loop.exec()
+    timer.stop()
+    return 1e3 * float(np.diff(ticks).max())
+
+
+def stall() -> Iterator[Result]:
+    """First with the window told of no frame, so that all that holds it up is the solver."""
+    with _window(patch_on_plate(100, 128)) as window:
+        session, player, shown_at = window.session, window.session.player, time.perf_counter()
+        _longest_gap(lambda: time.perf_counter() > shown_at + 2)  # its first paint
+        session.blockSignals(True)
+        player.start()
+        player.set_playing(True)
+        by_solver = _longest_gap(lambda: player.status.frame.index >= 20)
+        session.blockSignals(False)
+        in_all = _longest_gap(lambda: player.status.frame.index >= 40)
+    yield at_most("100 on 128: longest stall by the solver, ms", by_solver, 100)
+    yield shown("The same with the window's own drawing, ms", f"{in_all:.0f}")

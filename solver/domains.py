@@ -7,6 +7,8 @@ import reprlib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+import numpy as np
+
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence naming the nearest known word, or listing them all if none is near."""
@@ -76,6 +78,16 @@ class Choice:
         error = wrong_value(self.describe(), value)
         hint = suggestion(str(value), self.options)
         raise ValueError(f"{error} {hint}") if hint.endswith("?") else error
+
+
+class Flag:
+    def describe(self) -> str:
+        return "true or false"
+
+    def check(self, value: object) -> bool:
+        if not isinstance(value, bool | np.bool_):
+            raise wrong_value(self.describe(), value)
+        return bool(value)
 
 
 POSITIVE = Number(low=0.0, exclusive=True)

@@ -13,13 +13,19 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
+import numpy as np
+from numba.core.typing.templates import infer_global
 from numba.misc.appdirs import user_cache_dir
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # "numpy": dividing by zero gives inf, which the step reports, rather than an exception.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+# A helper is compiled again for each type of whole number that it is called with.
+as_index = cast(Callable[[Any], int], np.int64)
+
+_config: Any = numba.config
+_helpers: list[object] = []  # numba holds them weakly
 
 
 def source_digest(folder: Path) -> str:
@@ -46,18 +52,36 @@ def cache_folder() -> Path | None:
     return folder
 
 
+def is_compiled() -> bool:
+    """False under NUMBA_DISABLE_JIT, where kernels run as plain Python."""
+    return not _config.DISABLE_JIT
+
+
 def kernel(function: Function) -> Function:
     """An entry point from Python: compiled, cached on disk, and releasing the GIL."""
     folder = cache_folder()
-    config: Any = numba.config
     # numba reads the folder while decorating; the host program's own setting is put back.
-    previous, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+    previous, _config.CACHE_DIR = _config.CACHE_DIR, str(folder)
     try:
         return cast(Function, numba.njit(nogil=True, cache=bool(folder), **_OPTIONS)(function))
     finally:
-        config.CACHE_DIR = previous
+        _config.CACHE_DIR = previous
+
+
+def _helper(function: Function, *, forceinline: bool) -> Function:
+    """numba's own `register_jitable` would compile it again for each kind of caller."""
+    if is_compiled():
+        options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": forceinline}
+        _helpers.append(compiled := numba.njit(**options)(function))
+        infer_global(function, numba.types.Dispatcher(compiled))
+    return function
 
 
 def inline(function: Function) -> Function:
     """A helper: inlined into the kernels that call it, and plain Python elsewhere."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return _helper(function, forceinline=True)
+
+
+def called(function: Function) -> Function:
+    """A helper that is not inlined: for one that is rare, or that waits."""
+    return _helper(function, forceinline=False)

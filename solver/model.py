@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solver.arrays import Flags, Floats, Groups
+from solver.arrays import Flags, Floats, Groups, Ints
 from solver.cloth import Cloth, Drive
 from solver.colouring import colour_vertices
 from solver.geometry.tree import Tree, build_tree
@@ -20,6 +20,7 @@ class Model:
     mass: Floats  # (V,) kg
     free: Flags  # (V,)
     moving: Flags  # (V,) free or driven
+    movers: Ints  # their numbers
     rest: Floats  # (V, 3) m
     drives: tuple[Drive, ...]
     gravity: Floats  # (3,) m/s²
@@ -55,6 +56,7 @@ def build_model(cloth: Cloth) -> Model:
         mass=_own(cloth.mass),
         free=free,
         moving=cloth.moving,
+        movers=np.flatnonzero(cloth.moving).astype(np.uint32),
         rest=rest,
         drives=cloth.drives,
         gravity=_own(cloth.gravity),

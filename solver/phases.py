@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator
 from enum import IntEnum
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -30,15 +31,34 @@ class Phase(NamedTuple):
 
 class Schedule(NamedTuple):
     phases: tuple[Phase, ...]
-    table: Ints  # (phases, 3), the same for kernels
+    # For the kernel: an action, one colour, and whether forces are wanted before the next commit.
+    table: Ints  # (lines, 3)
+    starts: tuple[int, ...]  # each phase's first line, and the end
     applied_at: int  # how many phases are done when the forces that users see are taken
+    duration: Fraction  # s
 
 
 @functools.lru_cache(maxsize=16)
 def schedule_of(settings: Settings, colour_count: int) -> Schedule:
     phases = tuple(_phases(settings, colour_count))
+    lines, starts = [], [0]
+    for phase, following in zip(phases, [*phases[1:], phases[-1]], strict=True):
+        forces_follow = settings.contact == Contact.PENALTY or Action.SWEEP in (
+            phase.action,
+            following.action,
+        )
+        is_whole_sweep = phase.action == Action.SWEEP and phase.colour == ALL_COLOURS
+        colours = range(colour_count) if is_whole_sweep else [phase.colour]
+        lines += [(phase.action, colour, forces_follow) for colour in colours]
+        starts.append(len(lines))
     updates = [place for place, phase in enumerate(phases) if phase.action == Action.DUAL_UPDATE]
-    return Schedule(phases, np.array(phases, np.int64), updates[-1] if updates else len(phases))
+    return Schedule(
+        phases=phases,
+        table=np.array(lines, np.int64),
+        starts=tuple(starts),
+        applied_at=updates[-1] if updates else len(phases),
+        duration=1 / (Fraction(settings.rate) * settings.substeps),
+    )
 
 
 def _phases(settings: Settings, colour_count: int) -> Iterator[Phase]:

@@ -17,12 +17,14 @@ class Poses(NamedTuple):
     target: Floats  # y = start + dt·v + dt²·g
     trial: Floats  # moves freely, and may penetrate
     anchor: Floats  # follows the trial as far as the planes allow
+    origin: Floats  # the anchor at the last detection, from which the budget counts
 
 
-def _ahead(model: Model, state: State, dt: float, shares: Floats) -> Floats:
+def _ahead(model: Model, state: State, dt: float, shares: Floats | float) -> Floats:
     """start + dt·v + share·dt²·g. A driven vertex is at its target, and a fixed one stays."""
-    move = dt * state.velocities + np.outer(shares, dt * dt * model.gravity)
-    ahead = np.ascontiguousarray(state.positions + model.free[:, None] * move)
+    ahead = np.array(state.positions, np.float64, order="C")
+    move = dt * state.velocities + shares * (dt * dt * model.gravity)
+    np.add(ahead, move, out=ahead, where=model.free[:, None])
     for drive in model.drives:
         ahead[drive.vertices] = model.rest[drive.vertices] + drive.offset(float(state.time) + dt)
     return ahead
@@ -30,8 +32,8 @@ def _ahead(model: Model, state: State, dt: float, shares: Floats) -> Floats:
 
 def new_poses(model: Model, settings: Settings, state: State) -> Poses:
     start = np.array(state.positions, np.float64, order="C")
-    target = _ahead(model, state, settings.dt, np.ones(len(start)))
-    return Poses(start, target, start.copy(), start.copy())
+    target = _ahead(model, state, settings.dt, 1.0)
+    return Poses(start, target, start.copy(), start.copy(), start.copy())
 
 
 def initial_guess(model: Model, settings: Settings, state: State, poses: Poses) -> Floats:
@@ -41,4 +43,4 @@ def initial_guess(model: Model, settings: Settings, state: State, poses: Poses) 
     if settings.initial_guess == InitialGuess.ADAPTIVE and model.gravity.any():
         followed = (state.accelerations * model.gravity).sum(axis=1) / (model.gravity**2).sum()
         shares = np.clip(followed, 0.0, 1.0)
-    return _ahead(model, state, settings.dt, shares)
+    return _ahead(model, state, settings.dt, shares[:, None])

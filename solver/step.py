@@ -2,40 +2,35 @@
 
 import math
 from collections.abc import Callable
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from solver.arrays import Floats, Ints
-from solver.contact.detect import detect_pairs
+from solver.contact.candidates import rows_in_reach
+from solver.contact.carry import NO_PLANES, Carried, in_key_order, multipliers_of
 from solver.contact.law import Law, law_of
 from solver.contact.metric import Compliance
-from solver.contact.planes import rebuild_planes
-from solver.contact.push import update_multipliers
-from solver.contact.rows import (
-    NO_KEYS,
-    Rows,
-    carry_multipliers,
-    kept_multipliers,
-    new_rows,
-    rows_by_vertex,
-)
-from solver.contact.truncation import Travel, new_travel, truncate
+from solver.contact.readings import copy_rows
+from solver.contact.rows import ASLEEP, Rows
+from solver.contact.sleep import Watch
+from solver.contact.truncation import new_travel
 from solver.errors import StepError
-from solver.jit import inline, kernel
 from solver.material.elastic import evaluate_material
 from solver.model import Model
-from solver.phases import ALL_COLOURS, Action, schedule_of
+from solver.phases import Action, schedule_of
 from solver.poses import Poses, initial_guess, new_poses
-from solver.state import State
+from solver.state import NO_MULTIPLIERS, State
 from solver.support import RULES, inertia, support_of
-from solver.sweep import System, sweep_colours
+from solver.sweep import System, read_residuals
 from solver.switches import Contact, Settings
-from solver.vectors import load, store
+from solver.walk import Work, walk
+from solver.workspace import Workspace
 
-# Rows and vertices times phases in one kernel call: some tens of ms, so that a step can be stopped.
-_WORK_PER_CALL = 500_000
+# Rows and vertices times lines in one kernel call: some tens of ms, so that a step can be stopped.
+_WORK_PER_CALL = 4_000_000
+
+Checkpoint = Callable[[], None] | None  # called often during long work; it may raise, to abandon it
 
 
 class Snapshot(NamedTuple):
@@ -46,90 +41,150 @@ class Snapshot(NamedTuple):
     poses: Poses
 
 
-class _Work(NamedTuple):
-    system: System
-    poses: Poses
-    guess: Floats
-    travel: Travel
-    compliance: Compliance
-
-
 class Step:
     """A step in progress: `run_to` any of its phases, or `finish` it."""
 
     @np.errstate(all="ignore")  # overflow is reported by `finish`
-    def __init__(self, model: Model, settings: Settings, state: State) -> None:
+    def __init__(
+        self, model: Model, settings: Settings, state: State, workspace: Workspace | None = None
+    ) -> None:
         self.model, self.settings, self.state = model, settings, state
         self.law = law_of(settings)
         self.schedule = schedule_of(settings, model.colour_count)
         self.done = 0  # phases
-        self.poses = new_poses(model, settings, state)
-        self.travel = new_travel(len(model.mass))
-        self.rows = self._find_rows()
-        self.applied: Snapshot | None = None  # at the last dual update, once it is reached
-        stiffness = model.mass / settings.dt**2
-        places = rows_by_vertex(self.rows, model.free)
-        proposed = self.poses.start.copy()
-        self.system = System(stiffness, model.material, model.colours, self.rows, places, proposed)
-        self._work = _Work(
-            system=self.system,
-            poses=self.poses,
-            guess=initial_guess(model, settings, state, self.poses),
+        self.detections = int(settings.contact != Contact.OFF)
+        self.anchors: list[Floats] | None = None  # set it to a list to keep each commit's
+        self._workspace = workspace or Workspace(model)
+        self.team = self._workspace.team
+        self.poses = poses = new_poses(model, settings, state)
+        self.travel = new_travel(len(model.mass), self.team.threads)
+        found = self._workspace.candidates(settings, poses.start, settings.dt * state.velocities)
+        old = state.multipliers if settings.contact == Contact.ALM else NO_MULTIPLIERS
+        stiffness, proposed = model.mass / settings.dt**2, poses.start.copy()
+        self._work = Work(
+            system=System(stiffness, model.material, model.colours, found, proposed),
+            poses=poses,
+            guess=initial_guess(model, settings, state, poses),
+            movers=model.movers,
             travel=self.travel,
-            compliance=self._compliance(),
+            watch=Watch(
+                np.zeros((len(model.mass), 2)), np.zeros(1), self.travel.moved, self._compliance()
+            ),
+            carried=Carried(old, NO_PLANES, float(settings.warm_start)),
         )
 
-    def run_to(self, end: int, checkpoint: Callable[[], None] | None = None) -> None:
-        """Go on until `end` phases are done. `checkpoint` is called often, and may raise."""
-        stride = max(_WORK_PER_CALL // (len(self.rows.keys) + len(self.model.mass)), 1)
-        applied_at = self.schedule.applied_at
-        while self.done < end:
+    @property
+    def system(self) -> System:
+        return self._work.system
+
+    def run_to(self, end: int, checkpoint: Checkpoint = None) -> None:
+        """Go on until `end` phases are done."""
+        table, starts = self.schedule.table, self.schedule.starts
+        line, last = starts[self.done], starts[end]
+        while line < last:
             if checkpoint:
                 checkpoint()
-            stop = min(end, self.done + stride, applied_at if self.done < applied_at else end)
-            _run_phases(self.law, self._work, self.schedule.table[self.done : stop])
-            self.done = stop
-            if stop == applied_at:
-                self.applied = self.snapshot()
+            stride = max(_WORK_PER_CALL // self._size, 1) if self.anchors is None else 1
+            lines = table[line : min(line + stride, last)]
+            done = self._walk(lines)
+            if done < len(lines):
+                self._redetect(lines[done], checkpoint)
+            line += min(done + 1, len(lines))
+        self.done = max(self.done, end)
 
-    def snapshot(self) -> Snapshot:
-        rows, poses = self.rows, self.poses
-        changing = Rows._make([*rows[:3], *(array.copy() for array in rows[3:])])
-        moving = Poses(poses.start, poses.target, poses.trial.copy(), poses.anchor.copy())
-        return Snapshot(self.law, changing, moving)
+    def snapshot(self, *, awake_only: bool = False) -> Snapshot:
+        """Every row, with its plane. The awake ones alone have all the force of the next sweep."""
+        found, poses = self.system.found, self.poses
+        rows = found.rows
+        if awake_only:
+            chosen: Ints = self._awake().astype(np.uint32)
+        else:
+            chosen = rows_in_reach(found, poses.origin, self.law.reach, self.team)
+        copied = copy_rows(
+            self.law, rows, chosen, poses.anchor, self._work.watch.compliance, self.team
+        )
+        moving = poses._replace(trial=poses.trial.copy(), anchor=poses.anchor.copy())
+        return Snapshot(self.law, copied, moving)
+
+    def rows_at_anchor(self, earlier: Rows) -> Rows:
+        """The pairs of an earlier snapshot, with planes at the anchor as it is now."""
+        rows, now = earlier._replace(idle=np.full_like(earlier.idle, ASLEEP)), self.snapshot().rows
+        every, compliance = np.arange(len(rows.keys), dtype=np.uint32), self._work.watch.compliance
+        rows = copy_rows(self.law, rows, every, self.poses.anchor, compliance, self.team)
+        _, here, there = np.intersect1d(rows.keys, now.keys, True, return_indices=True)
+        rows.normal[here], rows.idle[here] = now.normal[there], now.idle[there]
+        return rows
+
+    def residuals(self) -> Floats:
+        """What is unbalanced on each free vertex after a sweep, (V, 3) N."""
+        return read_residuals(self.law, self.system, self.poses, self.team)
+
+    def blockers(self, rows: Rows) -> Ints:
+        """(V,) which of a snapshot's `rows` each vertex met in the last commit, or −1."""
+        blocker, found = self.travel.blocker, np.full(len(self.travel.blocker), -1)
+        found[blocker >= 0] = np.searchsorted(
+            rows.keys, self.system.found.rows.keys[blocker[blocker >= 0]]
+        )
+        return found
 
     @np.errstate(all="ignore")
-    def finish(self, checkpoint: Callable[[], None] | None = None) -> State:
+    def finish(self, checkpoint: Checkpoint = None) -> State:
         """Raises StepError if anything that the future depends on is not finite."""
         self.run_to(len(self.schedule.phases), checkpoint)
         settings, poses = self.settings, self.poses
         velocities = (poses.anchor - poses.start) / settings.dt
         accelerations = (velocities - self.state.velocities) / settings.dt
-        for name, values in (("position", poses.trial), ("velocity", accelerations)):
-            if not np.isfinite(values).all():
-                vertex = int(np.isfinite(values).all(axis=1).argmin())
-                raise StepError(f"the {name} of vertex {vertex} is not finite", vertex)
-        multipliers = kept_multipliers(self.rows)
+        _require_finite("position", poses.trial)
+        _require_finite("velocity", accelerations)
+        rows, end = self.system.found.rows, self.system.found.awake_end[0]
+        multipliers = multipliers_of(rows, in_key_order(rows, rows.multiplier[:end].nonzero()[0]))
         if not math.isfinite(multipliers.normal.sum() + multipliers.tangent.sum()):
             raise StepError("a multiplier is not finite")
         return State(
-            time=self.state.time + 1 / (Fraction(settings.rate) * settings.substeps),
+            time=self.state.time + self.schedule.duration,
             positions=poses.anchor,
             velocities=velocities,
             accelerations=accelerations,
             multipliers=multipliers,
         )
 
-    def _find_rows(self) -> Rows:
-        """The half of detection that sizes the step's arrays. Its phase then gives n and ρ."""
-        model, settings = self.model, self.settings
-        if settings.contact == Contact.OFF:
-            return new_rows(model, NO_KEYS)
-        start, rings = self.poses.start, settings.filter_rings
-        rows = new_rows(model, detect_pairs(model, start, reach=settings.reach, rings=rings))
-        if settings.contact == Contact.ALM:
-            carry_multipliers(rows, self.state.multipliers, float(settings.warm_start))
-        return rows
+    @property
+    def _size(self) -> int:
+        return len(self.system.found.keys) + len(self.model.movers) + 1
+
+    def _awake(self) -> Ints:
+        found = self.system.found
+        return in_key_order(
+            found.rows, np.flatnonzero(found.rows.idle[: found.awake_end[0]] != ASLEEP)
+        )
+
+    def _walk(self, lines: Ints) -> int:
+        may_redetect = self.settings.redetect and self.detections < self.settings.max_detections
+        try:
+            done = self.team.run(self._size, walk, self.law, self._work, lines, may_redetect)
+        except BaseException:
+            self._workspace.forget()  # its rows may be half written
+            raise
+        if self.anchors is not None and lines[-1, 0] == Action.COMMIT:
+            self.anchors.append(self.poses.anchor.copy())
+        return done
+
+    @np.errstate(all="ignore")
+    def _redetect(self, commit: Ints, checkpoint: Checkpoint) -> None:
+        """Detect at the anchor and commit again, while the budget cuts and the bound allows."""
+        lines = np.array([(Action.DETECT, 0, commit[2]), commit], np.int64)
+        while True:
+            if checkpoint:
+                checkpoint()
+            _require_finite("position", self.poses.trial)
+            old, awake = self.system.found.rows, self._awake()
+            carried = Carried(multipliers_of(old, awake), old.normal[awake], 1.0)
+            found = self._workspace.candidates(self.settings, self.poses.anchor, None)
+            system = self.system._replace(found=found)
+            self._work = self._work._replace(system=system, carried=carried)
+            self.detections += 1
+            if self._walk(lines) == len(lines):
+                return
 
     def _compliance(self) -> Compliance:
         model, dt = self.model, self.settings.dt
@@ -141,34 +196,10 @@ class Step:
         return Compliance(1.0 / support, tangent)
 
 
-@inline
-def _copy(source: Floats, destination: Floats) -> None:
-    for vertex in range(len(source)):
-        store(destination, vertex, load(source, vertex))
-
-
-@kernel
-def _run_phases(law: Law, work: _Work, phases: Ints) -> None:
-    system, poses, guess, travel, compliance = work
-    for place in range(len(phases)):
-        action, _, colour = phases[place]
-        if action == Action.GUESS.value:
-            _copy(guess, poses.trial)
-        elif action == Action.SWEEP.value:
-            first, end = colour, colour + 1
-            if colour == ALL_COLOURS:
-                first, end = 0, len(system.colours.offsets) - 1
-            sweep_colours(law, system, poses, first, end)
-            if law.contact_off:
-                _copy(poses.trial, poses.anchor)
-        elif action == Action.DUAL_UPDATE.value:
-            update_multipliers(law, system.rows, poses)
-        else:  # detection and commits both end with new planes at the anchor
-            if action == Action.COMMIT.value:
-                truncate(law, system.rows, poses, travel)
-                if law.penalty:
-                    _copy(poses.anchor, poses.trial)
-            rebuild_planes(law, system.rows, poses.anchor, travel.moved, compliance)
+def _require_finite(name: str, values: Floats) -> None:
+    if not np.isfinite(values).all():
+        vertex = int(np.isfinite(values).all(axis=1).argmin())
+        raise StepError(f"the {name} of vertex {vertex} is not finite", vertex)
 
 
 def advance(model: Model, settings: Settings, state: State) -> State:

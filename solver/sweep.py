@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.arrays import Floats, Groups
+from solver.contact.candidates import Candidates, places_to_visit
 from solver.contact.law import Law
 from solver.contact.push import row_push
-from solver.contact.rows import Rows
-from solver.jit import inline, kernel
+from solver.contact.rows import ASLEEP
+from solver.intrinsics import prefetch
+from solver.jit import as_index, inline, kernel
 from solver.material.elastic import Material, material_at
 from solver.poses import Poses
+from solver.team import VERTICES, Member, Team, parts
 from solver.vectors import (
     Block,
     Vector,
@@ -31,8 +34,7 @@ class System(NamedTuple):
     inertia: Floats  # (V,) m/dt², N/m
     material: Material
     colours: Groups
-    rows: Rows
-    places: Groups  # each free vertex's 4·row + slot
+    found: Candidates
     proposed: Floats  # (V, 3) m: where each vertex's last Newton step led
 
 
@@ -43,9 +45,15 @@ def _assemble(law: Law, system: System, poses: Poses, vertex: int) -> tuple[Vect
     force, block = material_at(system.material, poses.trial, vertex)
     force = add_scaled(force, inertia, sub(load(poses.target, vertex), x))
     block = add_block(block, 1.0, diagonal(inertia))
-    for entry in range(system.places.offsets[vertex], system.places.offsets[vertex + 1]):
-        place = system.places.items[entry]
-        push = row_push(law, system.rows, place >> 2, poses, law.along_normal)
+    rows, places, end = (
+        system.found.rows,
+        places_to_visit(system.found),
+        4 * system.found.awake_end[0],
+    )
+    for place in places.items[places.offsets[vertex] : places.offsets[vertex + 1]]:
+        if place >= end or rows.idle[place >> 2] == ASLEEP:
+            continue
+        push = row_push(law, rows, as_index(place) >> 2, poses, law.along_normal)
         b = push.weights[place & 3]
         if b != 0.0:
             force, block = add_scaled(force, b, push.force), add_block(block, b * b, push.block)
@@ -53,26 +61,35 @@ def _assemble(law: Law, system: System, poses: Poses, vertex: int) -> tuple[Vect
 
 
 @inline
-def sweep_colours(law: Law, system: System, poses: Poses, first: int, end: int) -> None:
-    """Rows can join vertices of one colour, so all of them read the trial before any is moved."""
-    offsets, vertices = system.colours
-    for colour in range(first, end):
-        members = vertices[offsets[colour] : offsets[colour + 1]]
-        for vertex in members:
-            force, block = _assemble(law, system, poses, vertex)
-            store(system.proposed, vertex, add(load(poses.trial, vertex), solve(block, force)))
-        for vertex in members:
-            store(poses.trial, vertex, load(system.proposed, vertex))
+def look_ahead(found: Candidates, vertex: int) -> None:
+    """Fetch a vertex's rows early. On a large mesh, waiting for them costs more than their sums."""
+    rows, places, end = found.rows, places_to_visit(found), 4 * found.awake_end[0]
+    for place in places.items[places.offsets[vertex] : places.offsets[vertex + 1]]:
+        if place < end:
+            prefetch(rows.vertices, place >> 2)
+            prefetch(rows.normal, place >> 2)
+            prefetch(rows.multiplier, place >> 2)
+            prefetch(rows.rho_unfloored, place >> 2)
+            prefetch(rows.split, place >> 2)
+            prefetch(rows.idle, place >> 2)
 
 
-def read_residuals(law: Law, system: System, poses: Poses) -> Floats:
+@inline
+def propose(law: Law, system: System, poses: Poses, vertex: int) -> None:
+    force, block = _assemble(law, system, poses, vertex)
+    store(system.proposed, vertex, add(load(poses.trial, vertex), solve(block, force)))
+
+
+def read_residuals(law: Law, system: System, poses: Poses, team: Team) -> Floats:
     """What a sweep would find unbalanced on each free vertex, (V, 3) N."""
     residuals = np.zeros_like(poses.trial)
-    _read_residuals(law, system, poses, residuals)
+    team.run(int(system.found.awake_end[0]), _read_residuals, law, system, poses, residuals)
     return residuals
 
 
 @kernel
-def _read_residuals(law: Law, system: System, poses: Poses, out: Floats) -> None:
-    for vertex in system.colours.items:
-        store(out, vertex, _assemble(law, system, poses, vertex)[0])
+def _read_residuals(me: Member, law: Law, system: System, poses: Poses, out: Floats) -> None:
+    vertices = system.colours.items
+    for first in parts(me, len(vertices), VERTICES):
+        for vertex in vertices[first : first + VERTICES]:
+            store(out, vertex, _assemble(law, system, poses, vertex)[0])

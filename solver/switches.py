@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from solver.domains import NON_NEGATIVE, POSITIVE, Choice, Number, suggestion
+from solver.domains import NON_NEGATIVE, POSITIVE, Choice, Flag, Number, suggestion
 from solver.support import RULES
 
 
@@ -41,7 +41,7 @@ class Group(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Switch:
-    domain: Number | Choice
+    domain: Number | Choice | Flag
     group: Group
     help: str
     unit: str = ""
@@ -50,7 +50,9 @@ class Switch:
     zero_is_off: bool = False
 
 
-def _switch(default: Any, domain: Number | Choice, group: Group, text: str, **more: Any) -> Any:
+def _switch(
+    default: Any, domain: Number | Choice | Flag, group: Group, text: str, **more: Any
+) -> Any:
     switch = Switch(domain=domain, group=group, help=text, **more)
     return dataclasses.field(default=default, metadata={"switch": switch})
 
@@ -200,6 +202,18 @@ class Settings:
         "distance from the start.",
         newton_name="particle_dat_budget_rule",
     )
+    redetect: bool = _switch(
+        False,
+        Flag(),
+        Group.PLANES,
+        "Lifts the speed cap: while the budget cuts a vertex, detect and commit again.",
+    )
+    max_detections: int = _switch(
+        256,
+        _count(1),
+        Group.PLANES,
+        "The most detections that redetect may make in one step. Past that, the budget caps again.",
+    )
     parallel_sine: float = _switch(
         0.01,
         Number(low=0.0, high=1.0),
@@ -234,7 +248,7 @@ class Settings:
 
     @property
     def speed_cap(self) -> float | None:
-        return None if self.contact == Contact.OFF else self.budget / self.dt
+        return None if self.contact == Contact.OFF or self.redetect else self.budget / self.dt
 
     def as_dict(self) -> dict[str, Any]:
         values = {name: getattr(self, name) for name in SWITCHES}

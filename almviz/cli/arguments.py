@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from almviz.core.conditions import parse_condition
 from almviz.core.errors import InputError
+from almviz.core.limits import MOST_THREADS
 from almviz.core.opening import Opened, open_source
 from almviz.core.overrides import parse_value, split_assignment
 from almviz.view.sizes import LARGEST_SIDE, SMALLEST_SIDE
@@ -83,6 +84,16 @@ def add_overrides(parser: Parser) -> None:
         default=[],
         type=checked(split_assignment),
         help="a switch, a top-level scene key, or BODY.key; may repeat",
+    )
+
+
+def add_threads(parser: Parser) -> None:
+    parser.add_argument(
+        "--threads",
+        metavar="N",
+        type=number(Number(low=1, high=MOST_THREADS, whole=True)),
+        default=0,
+        help="for the solver; default: one for each core. They change no result",
     )
 
 

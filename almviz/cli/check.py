@@ -63,6 +63,9 @@ def execute(options: argparse.Namespace) -> int:
     if options.save_scene:
         save_scene(scene, scene.settings, options.save_scene)
     if options.json:
+        known = scene.settings.as_dict()
+        if scene.other_solver:
+            known = {name: known[name] for name in ("margin", "gap")}
         fields = ("name", "vertices", "triangles", "first_vertex", "fixed")
         print_json(
             {
@@ -74,7 +77,7 @@ def execute(options: argparse.Namespace) -> int:
                 "weight": scene.weight,
                 "speed_cap": cap,
                 "k_over_rho": ratio,
-                "settings": scene.settings.as_dict(),
+                "settings": known,
                 "tetrahedra": len(scene.cloth.tetrahedra),
                 "warnings": warnings,
             }

@@ -8,7 +8,6 @@ from tqdm import tqdm
 
 from almviz.cli.output import warn
 from almviz.core.errors import InputError
-from almviz.core.frame import Frame
 from almviz.core.opening import Opened, scene_of
 from almviz.core.series import TIME_TOLERANCE
 
@@ -38,14 +37,14 @@ def telling_of_compilation() -> AbstractContextManager[None]:
     return on_first_compile(lambda: warn(COMPILING, "note"))
 
 
-def start_run(opened: Opened, *, history: int = 0) -> "Run":
+def start_run(opened: Opened, *, history: int = 0, threads: int = 0) -> "Run":
     """`history` is in bytes. A run that only goes forward needs none."""
     from almviz.core.run import Run
 
     for warning in scene_of(opened).warnings:
         warn(warning)
     with telling_of_compilation():
-        run = Run(opened, budget=history)
+        run = Run(opened, budget=history, threads=threads)
     for flaw in run.flaws:
         warn(flaw.message)
     return run
@@ -59,8 +58,8 @@ def play(
     seconds: float = 0.0,
     skip: bool = True,
     handover: int | None = None,
-) -> Iterator[Frame]:
-    """Go to frame `frames`, or else until `seconds` have passed, yielding each frame on the way.
+) -> Iterator[int]:
+    """Go to frame `frames`, or else until `seconds` have passed, yielding the frames' numbers.
 
     With `skip`, it begins as late in a recording as it can. At the frame `handover`, the
     built-in solver takes over from another.
@@ -80,7 +79,7 @@ def play(
             if run.frame.index == handover:
                 run.take_over()
             run.change(plan.get(run.frame.index, {}))
-            yield run.frame
+            yield run.frame.index
             if is_over(run.frame.index, run.frame.time):
                 break
             run.step()

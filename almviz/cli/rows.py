@@ -3,7 +3,15 @@
 import argparse
 from typing import Any
 
-from almviz.cli.arguments import WHOLE, Parser, add_json, add_source, add_timed_changes, source_from
+from almviz.cli.arguments import (
+    WHOLE,
+    Parser,
+    add_json,
+    add_source,
+    add_threads,
+    add_timed_changes,
+    source_from,
+)
 from almviz.cli.output import Exit, print_json, print_table, warn
 from almviz.cli.progress import plan_of, play, start_run
 from almviz.core.errors import RunError
@@ -19,6 +27,7 @@ def configure(parser: Parser) -> None:
     parser.add_argument("--frame", metavar="N", type=WHOLE, required=True, help="0 is the start")
     parser.add_argument("--vertex", metavar="V", type=WHOLE, help="keep only this vertex's rows")
     add_timed_changes(parser)
+    add_threads(parser)
     add_json(parser)
 
 
@@ -27,7 +36,7 @@ def execute(options: argparse.Namespace) -> int:
     scene, plan = scene_of(opened), plan_of(opened, options.at)
     if options.vertex is not None:
         scene.check_vertex(options.vertex)
-    run = start_run(opened)
+    run = start_run(opened, threads=options.threads)
     for _ in play(run, plan, frames=options.frame):
         pass
     rows = run.frame.rows

@@ -13,6 +13,7 @@ from almviz.cli.arguments import (
     add_breakpoints,
     add_json,
     add_source,
+    add_threads,
     add_timed_changes,
     number,
     picture_size,
@@ -53,9 +54,13 @@ def configure(parser: Parser) -> None:
         help="go on from this frame of another solver's recording in the built-in solver",
     )
     add_breakpoints(parser)
+    add_threads(parser)
     add_json(parser)
     parser.add_argument("--record", metavar="F.almrun", type=Path, help="write a recording")
     parser.add_argument("--npz", metavar="F", type=Path, help="write every frame's positions")
+    parser.add_argument(
+        "--every-commit", action="store_true", help="with --npz: the anchors after every commit too"
+    )
     parser.add_argument("--csv", metavar="F", type=Path, help="write every frame's measures")
     parser.add_argument("--obj", metavar="F.obj", type=Path, help="write the last frame as a mesh")
     parser.add_argument("--screenshot", metavar="F.png", type=Path, help="draw the last frame")
@@ -68,10 +73,28 @@ def configure(parser: Parser) -> None:
 def _check_outputs(options: argparse.Namespace, sources: list[Path]) -> None:
     if options.size and not (options.screenshot or options.gif):
         raise InputError("--size is the size of a picture. Add --screenshot F.png.")
+    if options.every_commit and not options.npz:
+        raise InputError("--every-commit adds to the file of --npz. Add --npz F.npz.")
     suffixes = {"npz": "", "csv": "", "obj": ".obj", "screenshot": ".png", "gif": ".gif"}
     check_outputs(options, sources, **suffixes, record=RECORDING_SUFFIX)
     if options.screenshot or options.gif:
         require_pictures("--screenshot" if options.screenshot else "--gif")
+
+
+def _check_handover(run: "Run", options: argparse.Namespace, seconds: float) -> None:
+    if (frame := options.continue_from) is None:
+        return
+    if frame > run.branch.other_until:
+        raise InputError(
+            f"--continue-from: {options.source} has no frame {frame} of another solver."
+        )
+    is_last = (
+        run.series["time"][frame] >= seconds if options.frames is None else frame >= options.frames
+    )
+    if is_last:
+        raise InputError(
+            f"--continue-from: the run ends by frame {frame}. Give more --frames or --seconds."
+        )
 
 
 def execute(options: argparse.Namespace) -> int:
@@ -81,32 +104,33 @@ def execute(options: argparse.Namespace) -> int:
     from almviz.cli.recorder import recording_to
     from almviz.core.history import DEFAULT_BUDGET
 
-    run = start_run(opened, history=DEFAULT_BUDGET if options.record or options.gif else 0)
+    goes_back = options.record or options.gif or options.every_commit
+    run = start_run(opened, history=DEFAULT_BUDGET if goes_back else 0, threads=options.threads)
     seconds = run.series["time"][-1] if run.recording else run.scene.seconds
-    if (options.continue_from or 0) > run.branch.other_until and options.continue_from is not None:
-        raise InputError(
-            f"--continue-from: {options.source} has no frame {options.continue_from} "
-            "that another solver made."
-        )
+    seconds = seconds if options.seconds is None else options.seconds
+    _check_handover(run, options, seconds)
     frames = play(
         run,
         plan,
         frames=options.frames,
-        seconds=seconds if options.seconds is None else options.seconds,
+        seconds=seconds,
         skip=not (options.breakpoints or options.npz),
         handover=options.continue_from,
     )
+    anchors = [run.scene.start] if options.every_commit else None
     positions, step_seconds, stopped, code = [], [], None, Exit.OK
     with recording_to(options.record, run) as keep_safe:
         try:
-            for frame in frames:
+            for index in frames:
                 keep_safe()
-                if frame.step_seconds is not None:
-                    step_seconds.append(frame.step_seconds)
+                if run.frame.step_seconds is not None:
+                    step_seconds.append(run.frame.step_seconds)
+                if anchors is not None and index:
+                    anchors += run.anchors(index)
                 if options.npz:
-                    positions.append(frame.positions)
-                if hits := [c for c in options.breakpoints if c.holds(run.series, frame.index)]:
-                    stopped, code = hits[0].report(run.series, frame.index), Exit.BREAKPOINT
+                    positions.append(run.frame.positions)
+                if hits := [c for c in options.breakpoints if c.holds(run.series, index)]:
+                    stopped, code = hits[0].report(run.series, index), Exit.BREAKPOINT
                     warn(stopped, "note")
                     break
         except RunError as error:
@@ -115,8 +139,10 @@ def execute(options: argparse.Namespace) -> int:
         _report(run, step_seconds, stopped, failed=code == Exit.FAILED, as_json=options.json)
 
     series = Series(run.series.table[: run.frame.index + 1])
+    for name in dict.fromkeys(name for c in options.breakpoints for name in c.unknown(series)):
+        warn(f"{name} is not known in any frame, so a breakpoint on it cannot stop the run.")
     if options.npz:
-        write_npz(options.npz, run.scene, np.array(positions), series["time"])
+        write_npz(options.npz, run.scene, np.array(positions), series["time"], anchors)
     if options.obj:
         write_obj(options.obj, run.scene, run.frame)
     if options.csv:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from almviz.cli.arguments import Parser, add_breakpoints, add_source, source_from
+from almviz.cli.arguments import Parser, add_breakpoints, add_source, add_threads, source_from
 from almviz.cli.machine import require_window
 from almviz.core.scene_file import DEFAULT_SCENE
 
@@ -10,6 +10,7 @@ from almviz.core.scene_file import DEFAULT_SCENE
 def configure(parser: Parser) -> None:
     add_source(parser, DEFAULT_SCENE)
     add_breakpoints(parser)
+    add_threads(parser)
 
 
 def execute(options: argparse.Namespace) -> int:
@@ -17,4 +18,4 @@ def execute(options: argparse.Namespace) -> int:
     require_window(options.source)
     from almviz.ui.app import launch
 
-    return launch(opened, tuple(options.breakpoints))
+    return launch(opened, tuple(options.breakpoints), options.threads)

@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from almviz.core.errors import InputError
 from almviz.core.measures import MEASURES
 from almviz.core.series import Series
@@ -48,6 +50,11 @@ class Condition:
 
     def holds(self, series: Series, frame: int) -> bool:
         return any(all(part.holds(series, frame) for part in parts) for parts in self.alternatives)
+
+    def unknown(self, series: Series) -> list[str]:
+        """Its measures that no frame has a value for."""
+        names = (part.name for parts in self.alternatives for part in parts if part.name != "frame")
+        return [name for name in names if np.isnan(series[name]).all()]
 
     def report(self, series: Series, frame: int) -> str:
         values = {p.name: p.value(series, frame) for parts in self.alternatives for p in parts}

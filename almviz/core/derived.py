@@ -16,6 +16,7 @@ from solver.contact.detect import detect_pairs
 from solver.contact.readings import Forces
 from solver.contact.rows import Rows, blank_rows, new_rows
 from solver.errors import StepError
+from solver.geometry.crossing import find_crossings
 from solver.model import Model
 from solver.state import NO_MULTIPLIERS, Multipliers, State
 
@@ -37,11 +38,13 @@ class DerivedFrames:
 
     def frame(self, branch: Branch, index: int) -> Frame:
         entry, positions = self._log.entry(index), self._positions(branch, index)
+        edges, triangles = self._model.edge_tree.primitives, self._model.triangle_tree
         bare = Frame(
             index=index,
             time=float(branch.series["time"][index]),
             positions=positions,
             velocities=self._velocities(branch, index, entry),
+            crossings=find_crossings(edges, triangles, self._model.moving, positions.copy())[2],
         )
         trial = self._log.trial(entry.trials[-1]) if entry.trials else None
         return self._with_rows(bare, entry, trial, Moment.LAST_TRIAL)

@@ -8,6 +8,8 @@ from solver.switches import SWITCHES, Settings
 def format_value(value: object) -> str:
     if value is None:
         return "auto"
+    if isinstance(value, bool):
+        return str(value).lower()
     if isinstance(value, float):
         short = f"{value:g}"
         return short if float(short) == value else repr(value)

@@ -14,7 +14,7 @@ from solver.arrays import Floats
 from solver.codes import Kind, Regime
 from solver.contact.law import law_of
 from solver.contact.metric import Compliance
-from solver.contact.planes import rebuild_planes
+from solver.contact.planes import rebuild_plane
 from solver.contact.push import closest_direction, row_push, update_multipliers
 from solver.contact.rows import blank_rows
 from solver.geometry.closest import combine, load_pair, witness_weights
@@ -87,7 +87,7 @@ class Demo:
         self._law = law_of(SETTINGS.changed(_SWITCHES[way]))
         self._every = 1 if way == Way.PENALTY else commit_every
         pose = np.array([[start[0], 0.0, start[1]], *_CORNERS])
-        self._poses = Poses(pose, pose, pose, pose.copy())
+        self._poses = Poses(pose, pose, pose, pose.copy(), pose)
         self.rows = blank_rows(np.arange(len(_PAIRS)))
         self.rows.vertices[:], self.rows.split[:] = _PAIRS, Kind.VT
         softness = np.array([1.0 / rho, 0, 0, 0, 0])  # P alone is free, so its support is ρ
@@ -97,7 +97,8 @@ class Demo:
     def commit(self) -> None:
         poses = self._poses
         poses.anchor[:] = poses.trial
-        rebuild_planes(self._law, self.rows, poses.anchor, np.ones(5, bool), self._compliance)
+        for row in range(len(_PAIRS)):
+            rebuild_plane(self._law, self.rows, row, poses.anchor, self._compliance)
         self._since_commit = 0
 
     def read(self, point: Point) -> Reading:
@@ -110,7 +111,7 @@ class Demo:
         self._since_commit += 1
         reading = self.read(point)
         if not self._law.penalty:
-            update_multipliers(self._law, self.rows, self._poses)
+            update_multipliers(self._law, self.rows, range(len(_PAIRS)), self._poses)
         if self._since_commit >= self._every:
             self.commit()
         return reading

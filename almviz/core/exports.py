@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +16,13 @@ from almviz.core.series import Series
 from solver.arrays import Floats, Ints
 
 
-def write_npz(path: Path, scene: Scene, positions: Floats, times: Floats) -> None:
-    cloth = scene.cloth
+def write_npz(
+    path: Path, scene: Scene, positions: Floats, times: Floats, anchors: list[Floats] | None = None
+) -> None:
+    arrays: dict[str, Any] = {"triangles": scene.cloth.triangles, "free": scene.cloth.free}
+    arrays |= {} if anchors is None else {"anchors": np.array(anchors)}
     with replacing(path) as scratch, scratch.open("wb") as file:
-        np.savez(file, positions=positions, times=times, triangles=cloth.triangles, free=cloth.free)
+        np.savez(file, positions=positions, times=times, **arrays)
 
 
 def obj_lines(points: Floats, triangles: Ints, names: Mapping[int, str] = {}) -> Iterator[str]:

@@ -119,9 +119,11 @@ class RowSet:
 
     def witnesses(self, rows: Ints, geometry: RowGeometry) -> tuple[Floats, Floats]:
         """P and w: the closest points on the first side and on the second, each (N, 3)."""
-        terms = geometry.weights[rows, :, None] * geometry.pose[self.vertices[rows]]
-        first = (np.arange(4) < self.kind[rows, None])[:, :, None]
-        return (terms * first).sum(axis=1), -(terms * ~first).sum(axis=1)
+        weights = geometry.weights.take(rows, axis=0)
+        corners = geometry.pose.take(self.vertices.take(rows, axis=0), axis=0)
+        first = weights * (np.arange(4) < self.kind[rows, None])
+        p, w = (np.einsum("ri,ria->ra", side, corners) for side in (first, first - weights))
+        return p, w
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -191,6 +193,8 @@ class Frame:
     cut: Ints | None = None  # (V,) Cut, in any commit of the frame; inside it, in the last
     ledger: Ledger | None = None
     elastic_energy: float | None = None  # J
+    crossings: Floats | None = None  # (N, 3) m; derived for another solver, which has no planes
+    detections: int | None = None  # the most in one of its steps
     inside: Inside | None = None
     caveat: str = ""  # what a viewer must be told about where this frame came from
     provenance: str = ""  # in another solver's run: what was recorded, derived or stepped

@@ -54,11 +54,9 @@ def frame_inside(
         goal = poses.trial.copy()
         step.run_to(commits[-1] + 1, checkpoint)
         shortfall = np.linalg.norm(goal - poses.anchor, axis=1)
-    step.run_to(place, checkpoint)
-    applied = step.snapshot()  # a dual update shows the forces that it stores
-    step.run_to(place + 1, checkpoint)
-    if phases[place].action != Action.DUAL_UPDATE:
-        applied = step.snapshot()
+    # A dual update shows the forces that it stores, and moves nothing.
+    step.run_to(place + (phases[place].action != Action.DUAL_UPDATE), checkpoint)
+    applied = step.snapshot()
 
     forces, label = read_forces(*applied), _label(step.schedule, place)
     return Frame(
@@ -76,7 +74,7 @@ def frame_inside(
             sweep=phases[place].sweep,
             label=f"step {substep + 1}, {label}" if settings.substeps > 1 else label,
             trial=poses.trial,
-            blocker=step.travel.blocker,
+            blocker=step.blockers(applied.rows),
             shortfall=shortfall,
         ),
     )
@@ -102,7 +100,7 @@ def convergence_of(
     residuals, multipliers = [], []
     for end in ends.values():
         step.run_to(end, checkpoint)
-        applied = step.snapshot()
+        applied = step.snapshot(awake_only=True)
         forces = read_forces(*applied)
         unbalanced = read_balance(step, applied, forces).residual[free]
         residuals.append(np.sqrt(np.square(unbalanced).sum() / max(len(unbalanced), 1)))

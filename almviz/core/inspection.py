@@ -19,6 +19,12 @@ def hardest_pushed(scene: Scene, frame: Frame) -> int | None:
     return int(pushes.argmax()) if pushes.max() > 0.0 else None
 
 
+def why_none_is_pushed(frame: Frame) -> str:
+    if frame.balance is None and (frame.index or not frame.settings):
+        return "This frame's forces are not known."
+    return "No free vertex is pushed sideways in this frame."
+
+
 def acting_direction(frame: Frame) -> ForceDirection:
     """Which way the rows of this frame pushed."""
     settings = frame.settings

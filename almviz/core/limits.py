@@ -5,6 +5,7 @@ MAX_SCENE_BYTES = 1_000_000
 MAX_MESH_BYTES = 500_000_000
 # A surface has about two triangles for each vertex; this leaves room for one stored twice.
 MAX_TRIANGLES = 4 * MAX_VERTICES
+MOST_THREADS = 256
 
 
 def check_vertex_count(count: int, what: str, remedy: str) -> None:

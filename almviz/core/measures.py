@@ -87,7 +87,7 @@ def _drift(scene: Scene, frame: Frame) -> float:
 def _speed(scene: Scene, frame: Frame) -> float | None:
     if frame.velocities is None:
         return None
-    free = scene.free_vertices
+    free = scene.free_vertices if len(scene.free_vertices) else np.flatnonzero(scene.cloth.moving)
     return math.sqrt(np.square(frame.velocities[free]).sum() / max(len(free), 1))
 
 
@@ -146,7 +146,12 @@ MEASURES: dict[str, Measure] = {
         "How far the free vertices' centre of mass is from its start, across gravity.",
         _drift,
     ),
-    "speed": Measure("Speed", "m/s", "The RMS speed of the free vertices in this frame.", _speed),
+    "speed": Measure(
+        "Speed",
+        "m/s",
+        "The RMS speed of the free vertices, or of the driven ones if none is free.",
+        _speed,
+    ),
     **{
         f"{name}_{axis}": Measure(f"Sideways {name}, {axis}", unit, text, read("xy".index(axis)))
         for name, unit, text, read in (
@@ -209,11 +214,23 @@ MEASURES: dict[str, Measure] = {
         "They touch or cross, and have no plane and no force.",
         _row_count(lambda rows: rows.idle == Idle.NO_SEPARATOR.value, _is_ours),
     ),
+    "crossings": Measure(
+        "Edges through a triangle",
+        "",
+        "Derived from the positions, for another solver's frames only.",
+        lambda _, frame: None if frame.crossings is None else len(frame.crossings),
+    ),
     "truncated": Measure(
         "Truncated vertices", "", "Stopped by a plane in any commit.", _cut_count(Cut.PLANE)
     ),
     "capped": Measure(
         "Speed-capped vertices", "", "Stopped by the budget in any commit.", _cut_count(Cut.BUDGET)
+    ),
+    "detections": Measure(
+        "Detections",
+        "",
+        "The most in one step of this frame. It is over 1 only with redetect.",
+        lambda _, frame: frame.detections,
     ),
     **{
         tilt_key(statistic, arrow, loaded=loaded): _tilt(statistic, arrow, loaded)

@@ -57,7 +57,8 @@ def mesh_document(path: Path) -> Table:
     }
     return {
         "format": FORMAT,
-        "look_for": "Your mesh, dropped as cloth. File > Save the scene as… gives a file to edit.",
+        "look_for": f"Your mesh, taken as {(high - low).max():.3g} m across, dropped as cloth. "
+        "File > Save the scene as… gives a file to edit.",
         "seconds": _two_digits(120 / rate),
         "solver": {
             "margin": margin,
@@ -67,6 +68,7 @@ def mesh_document(path: Path) -> Table:
             "rate": rate,
             "substeps": substeps,
             "budget_rule": "distance",
+            "redetect": True,
         },
         "body": [cloth, plate],
     }

@@ -52,9 +52,9 @@ def _is_at_others_end(run: Run) -> bool:
 class Player:
     """Its public methods return at once and act in order. Read `status` from any thread."""
 
-    def __init__(self, opened: Opened, budget: int = DEFAULT_BUDGET) -> None:
+    def __init__(self, opened: Opened, budget: int = DEFAULT_BUDGET, threads: int = 0) -> None:
         self.status = unstarted(scene_of(opened))
-        self._opened, self._budget = opened, budget
+        self._opened, self._budget, self._threads = opened, budget, threads
         self._early_changes: list[Mapping[str, object]] = []  # made before there was a run
         self._run: Run | None = None
         self._kernels_ready = self._closed = False
@@ -315,6 +315,7 @@ class Player:
         run = Run(
             opened,
             budget=self._budget,
+            threads=self._threads,
             changes=self._early_changes,
             checkpoint=abandon_if(lambda: self._closed),
         )

@@ -23,13 +23,27 @@ Place = tuple[int | None, int | None]  # a vertex, and a pair's key
 
 
 def _speed_cap(count: float, settings: Settings) -> str:
-    remedies = "More substeps or a larger gap raise the cap"
+    held = f"The motion budget held back {counted(count, 'vertex', 'vertices')}"
+    if settings.redetect:
+        return (
+            f"{held}: redetect met its bound of {counted(settings.max_detections, 'detection')} "
+            "in a step. Raise max_detections, substeps or gap."
+        )
+    remedies = "redetect=true lifts the cap, and more substeps or a larger gap raise it"
     if settings.budget_rule == BudgetRule.PATH_LENGTH:
         remedies += "; with budget_rule=distance, going back and forth does not count"
-    return (
-        f"The motion budget held back {counted(count, 'vertex', 'vertices')}: "
-        f"it caps speed at {settings.budget / settings.dt:.3g} m/s. {remedies}."
-    )
+    return f"{held}: it caps speed at {settings.budget / settings.dt:.3g} m/s. {remedies}."
+
+
+def _crossed(count: float, _: Settings) -> str:
+    return f"Derived from the positions: {counted(count, 'edge')} passed through a triangle."
+
+
+def _crossed_vertex(scene: Scene, frame: Frame) -> Place:
+    if frame.crossings is None or not len(frame.crossings):
+        return None, None
+    distances = np.linalg.norm(frame.positions - frame.crossings[0], axis=1)
+    return int(np.where(scene.cloth.free, distances, np.inf).argmin()), None
 
 
 def _no_separator(count: float, _: Settings) -> str:
@@ -76,6 +90,7 @@ FAULTS = {  # by the measure that counts them
         _no_separator,
         _closest_row(lambda rows: rows.idle == Idle.NO_SEPARATOR.value),
     ),
+    "crossings": Fault("Crossed", _crossed, _crossed_vertex),
     "capped": Fault("Speed cap", _speed_cap, _capped_vertex),
     "wall_rows": Fault("Rows at the wall", _wall, _closest_row(at_wall)),
 }
@@ -131,9 +146,9 @@ def frame_notices(source: Source) -> list[str]:
     if frame.index == 0:
         return [*(flaw.message for flaw in frame.flaws), *source.scene.warnings]
     notices = [
-        fault.explain(series[key][frame.index], frame.settings)
+        fault.explain(series[key][frame.index], frame.settings or source.scene.settings)
         for key, fault in FAULTS.items()
-        if frame.settings and series[key][frame.index] > 0
+        if series[key][frame.index] > 0
     ]
     return [frame.caveat, *notices] if frame.caveat else notices
 
@@ -144,9 +159,11 @@ def run_notices(source: Source) -> list[str]:
     for key, fault in FAULTS.items():
         counts = source.series[key][: source.frame.index + 1]
         frames = np.flatnonzero(counts > 0)
-        if len(frames) and source.frame.settings:
+        if len(frames):
             later = (event.before for event in source.events if event.frame >= frames[0])
-            text = fault.explain(counts[frames[0]], next(later, source.frame.settings))
+            text = fault.explain(
+                counts[frames[0]], next(later, source.frame.settings or source.scene.settings)
+            )
             notices.append(
                 f"In {counted(len(frames), 'frame')}, first in frame {frames[0]}: {text}"
             )

@@ -6,13 +6,13 @@ from almviz.core.frame import Balance, Ledger, Moment, Origin, RowGeometry, RowS
 from almviz.core.scene import Scene
 from solver.arrays import Flags, Floats
 from solver.codes import Idle
-from solver.contact.readings import Forces, read_geometry, read_metric
+from solver.contact.readings import Forces, read_geometry, read_metric, read_tilts
 from solver.contact.rows import Rows
 from solver.material.elastic import evaluate_material
 from solver.state import State
 from solver.step import Snapshot, Step
-from solver.sweep import read_residuals
 from solver.switches import Contact
+from solver.team import SOLO, Team
 
 
 def read_rows(
@@ -22,28 +22,42 @@ def read_rows(
     forces: Forces | None = None,
     moment: Moment = Moment.APPLIED,
 ) -> RowSet:
-    rows = applied.rows if applied else step.rows
-    has_metric = step.settings.contact == Contact.ALM
-    unsupported = np.where(rows.idle == Idle.DRIVEN.value, np.nan, 0.0)  # it has no metric
+    """The rows are those of `applied`. A later redetection may have changed the step's own."""
+    now = step.snapshot().rows
+    if applied and not np.array_equal(now.keys, applied.rows.keys):
+        now = step.rows_at_anchor(applied.rows)
+    at_anchor = row_geometry(scene, Moment.ANCHOR, now, step.poses.anchor, team=step.team)
+    rows = applied.rows if applied else now
+    del now
+    rho = unfloored = None
+    if step.settings.contact == Contact.ALM:
+        rho, unfloored = read_metric(step.law, rows), rows.rho_unfloored
+        rho[rows.idle == Idle.DRIVEN.value] = unfloored[rows.idle == Idle.DRIVEN.value] = np.nan
     return RowSet(
         origin=Origin.RECORDED,
-        keys=rows.keys.view(),
-        vertices=rows.vertices.astype(np.int32),
-        kind=rows.split.view(),
-        idle=rows.idle.copy(),
-        rho=read_metric(step.law, rows) + unsupported if has_metric else None,
-        rho_unfloored=rows.rho_unfloored + unsupported if has_metric else None,
-        at_anchor=row_geometry(scene, Moment.ANCHOR, step.rows, step.poses.anchor),
-        as_applied=row_geometry(scene, moment, rows, applied.poses.trial) if applied else None,
+        keys=rows.keys,
+        vertices=rows.vertices.view(np.int32),
+        kind=rows.split,
+        idle=rows.idle,
+        rho=rho,
+        rho_unfloored=unfloored,
+        at_anchor=at_anchor,
+        as_applied=applied
+        and row_geometry(scene, moment, rows, applied.poses.trial, team=step.team),
         forces=forces,
     )
 
 
 def row_geometry(
-    scene: Scene, moment: Moment, rows: Rows, pose: Floats, planeless: Flags | None = None
+    scene: Scene,
+    moment: Moment,
+    rows: Rows,
+    pose: Floats,
+    planeless: Flags | None = None,
+    team: Team = SOLO,
 ) -> RowGeometry:
     """`planeless` rows have no n. By default they are those with no separator."""
-    geometry = read_geometry(rows, pose)
+    geometry = read_geometry(rows, pose, team)
     if planeless is None:
         planeless = rows.idle == Idle.NO_SEPARATOR.value
     geometry.normal[planeless] = geometry.gap_normal[planeless] = np.nan
@@ -51,8 +65,8 @@ def row_geometry(
     return RowGeometry(
         moment=moment,
         **geometry._asdict(),
-        tilt_normal=scene.tilt(geometry.normal),
-        tilt_direction=scene.tilt(geometry.direction),
+        tilt_normal=read_tilts(geometry.normal, scene.axes[2], team),
+        tilt_direction=read_tilts(geometry.direction, scene.axes[2], team),
     )
 
 
@@ -69,7 +83,7 @@ def read_balance(step: Step, applied: Snapshot, forces: Forces) -> Balance:
 
 
 def read_ledger(
-    scene: Scene, step: Step, applied: Snapshot, balance: Balance, end: State
+    scene: Scene, step: Step, applied: Snapshot, balance: Balance, unbalanced: Floats, end: State
 ) -> Ledger:
     """With x the last Newton result, m(x − y)/dt² = contact + material − residual, and so
 
@@ -80,7 +94,6 @@ def read_ledger(
     """
     model, system, dt = step.model, step.system, step.law.dt
     mass = model.mass * model.free
-    unbalanced = read_residuals(applied.law, system._replace(rows=applied.rows), applied.poses)
     # The penalty path has set the trial back to the anchor. That is truncation's doing.
     set_back = mass @ (applied.poses.trial - system.proposed) / dt
     lateral = scene.axes[:2]

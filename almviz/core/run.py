@@ -26,6 +26,7 @@ from solver.state import State
 from solver.switches import Settings
 
 _MOST_GHOSTS = 4
+_MANY_ROWS = 100_000
 
 
 def changed_settings(settings: Settings, changes: Mapping[str, object]) -> Settings:
@@ -51,12 +52,13 @@ class Run:
         *,
         budget: int = DEFAULT_BUDGET,
         changes: Iterable[Mapping[str, object]] = (),
+        threads: int = 0,
         checkpoint: Checkpoint = None,
     ) -> None:
         """`changes` to the switches are made before anything is stepped."""
         self.recording = source if isinstance(source, Recording) else None
         self.scene = source.scene if isinstance(source, Recording) else source
-        self.stepper = Stepper(self.scene)
+        self.stepper = Stepper(self.scene, threads)
         self.branches: list[Branch] = self.recording.branches() if self.recording else []
         self.history = History(self.branches, budget)
         log = self.recording and self.recording.other_log
@@ -138,6 +140,13 @@ class Run:
         substep = frame.inside.substep if frame.inside else frame.settings.substeps - 1
         before = self._state(frame.index - 1, checkpoint)
         return convergence_of(self.stepper, frame.settings, before, substep, checkpoint)
+
+    def anchors(self, index: int, checkpoint: Checkpoint = None) -> list[Floats]:
+        """After each commit of a frame. Motion is straight only from one of these to the next."""
+        if index <= self.branch.other_until or self._caveat(index, checkpoint):
+            raise RunError(f"Frame {index} cannot be stepped again, so its commits are not known.")
+        settings, before = self.branch.settings_after(index - 1), self._state(index - 1, checkpoint)
+        return self.stepper.anchors(settings, before, checkpoint)
 
     def ghosts(self, checkpoint: Checkpoint = None) -> tuple[Floats, ...]:
         """Where the newest other branches are at this time, if they reach it and differ."""
@@ -265,7 +274,9 @@ class Run:
         branch, index = self.branch, self.branch.last + 1
         before, settings = self._state(index - 1, checkpoint), branch.settings_after(index - 1)
         try:
-            state, frame = self.stepper.next_frame(settings, before, index, checkpoint)
+            state, frame = self.stepper.next_frame(
+                settings, before, index, checkpoint, self._let_go_of_rows
+            )
             values = measure_frame(self.scene, frame)
             if np.isinf(values).any():
                 raise StepError(f"its {list(MEASURES)[np.isinf(values).argmax()]} is not finite")
@@ -275,6 +286,11 @@ class Run:
         branch.log.append(values)
         self.history.put(branch, index, state)
         return frame
+
+    def _let_go_of_rows(self) -> None:
+        """Two large frames at once would nearly double the memory of a run with no window."""
+        if len(self.frame.rows or ()) > _MANY_ROWS:
+            self.frame = dataclasses.replace(self.frame, rows=None)
 
     def _caveat(self, index: int, checkpoint: Checkpoint) -> str:
         """Empty if stepping again gives this frame."""

@@ -118,10 +118,6 @@ class Scene:
         lengths: Floats = np.hypot(vectors @ self.axes[0], vectors @ self.axes[1])
         return lengths
 
-    def tilt(self, directions: Floats) -> Floats:
-        """The angle between each direction's line and the vertical, 0° to 90°."""
-        return np.degrees(np.arctan2(self.lateral(directions), np.abs(directions @ self.axes[2])))
-
     def body_of(self, vertex: int) -> Body:
         return self.bodies[self.cloth.body[vertex]]
 

@@ -106,7 +106,7 @@ def build_body(spec: Table, folder: Path) -> Part:
 
 
 def _shape(spec: Table, folder: Path) -> tuple[Mesh, Ints]:
-    tetrahedra = np.empty((0, 4), np.int64)
+    tetrahedra: Ints = np.empty((0, 4), np.int64)
     if spec["grid"]:
         return Mesh(*shapes.grid(**spec["grid"]), ()), tetrahedra
     if spec["block"]:

@@ -140,5 +140,5 @@ def _motion(spec: Table, part: Part, settings: Settings) -> Iterator[str]:
         if settings.speed_cap is not None and speed > settings.speed_cap:
             yield (
                 f"{verb} at {speed:.3g} m/s, above the speed cap of {settings.speed_cap:.3g} m/s. "
-                "More substeps or a larger gap raise the cap."
+                "redetect = true lifts the cap."
             )

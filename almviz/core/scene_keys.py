@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from solver.domains import NON_NEGATIVE, POSITIVE, Choice, Number, suggestion, wrong_value
+from solver.domains import NON_NEGATIVE, POSITIVE, Choice, Flag, Number, suggestion, wrong_value
 
 FORMAT = 1
 DEFAULT_DENSITY = 0.2  # kg/m²
@@ -45,16 +45,6 @@ class FileName(Text):
     def check(self, value: object) -> str:
         super().check(value)
         return str(value)
-
-
-class Flag:
-    def describe(self) -> str:
-        return "true or false"
-
-    def check(self, value: object) -> bool:
-        if not isinstance(value, bool):
-            raise wrong_value(self.describe(), value)
-        return value
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ from almviz.recorder.checks import checked, not_negative, vertex_numbers
 from almviz.recorder.growing_file import GrowingFile
 from almviz.recorder.pairs import PairIndex
 
+_UNIT_TOLERANCE = 1e-4  # ample for float32
+
 
 class Recorder:
     """Writes a run of any cloth solver as a `.almrun` file, in SI units.
@@ -143,6 +145,12 @@ class Recorder:
                 checked(name, value, len(vertices), 3)
                 if is_vector
                 else not_negative(name, value, len(vertices))
+            )
+        lengths = np.linalg.norm(values.get("normals", np.empty((0, 3))), axis=1)
+        if (is_wrong := (lengths > 0) & (np.abs(lengths - 1) > _UNIT_TOLERANCE)).any():
+            raise InputError(
+                f"normal {is_wrong.argmax()} has the length {lengths[is_wrong][0]:g}. "
+                "Give unit vectors, or zeros for a pair with no plane."
             )
         return self._index.rows(vertices, kinds if len(vertices) else "vt", values)
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Mapping
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from plotly.utils import PlotlyJSONEncoder
 from almviz.core.events import describe
 from almviz.core.exports import write_text
 from almviz.core.fan import ARROW_NAMES
-from almviz.core.recording.format import is_recording
+from almviz.core.inspection import why_none_is_pushed
 from almviz.core.scene import Scene
 from almviz.core.scene_file import load_scene
 from almviz.core.study.comparison import Comparison, Sight
@@ -44,18 +45,15 @@ def _write(path: Path, study: Study, name: str, notes: str, **content: Any) -> N
     write_text(path, page)
 
 
-def _scene_facts(scenes: list[Scene], study: Study) -> dict[str, Any]:
+def _scene_facts(
+    scenes: list[Scene], study: Study, recorded: Mapping[str, str] = {}
+) -> dict[str, Any]:
     """The title, and each scene's switches but for those that are varied."""
     by_source = {scene.source: scene for scene in scenes}
     switches = []
     for source, scene in by_source.items():
         fixed = {k: v for k, v in scene.settings.as_dict().items() if k not in study.vary}
-        if is_recording(source):  # nothing was varied in it
-            fixed = scene.settings.as_dict()
-        whose = ""
-        if scene.other_solver:
-            whose, fixed = f"{scene.other_solver.name}: ", {k: fixed[k] for k in ("margin", "gap")}
-        switches.append((source, whose + " ".join(describe(fixed))))
+        switches.append((source, recorded.get(source) or " ".join(describe(fixed))))
     return {
         "title": " and ".join(scene.title for scene in by_source.values()),
         "switches": switches,
@@ -78,6 +76,7 @@ def write_comparison(
             "colour": colour,
             "sight": sight,
             "fan": sight.fan and figures.fan_figure(sight.fan),
+            "why_no_fan": why_none_is_pushed(sight.frame),
             "histogram": figures.histogram(sight.frame),
         }
         for lane, sight, colour in zip(comparison.lanes, sights, RUN_COLOURS, strict=False)
@@ -87,7 +86,11 @@ def write_comparison(
         comparison.study,
         "compare",
         notes,
-        **_scene_facts(comparison.scenes, comparison.study),
+        **_scene_facts(
+            comparison.scenes,
+            comparison.study,
+            {lane.case.source: lane.origin for lane in comparison.lanes},
+        ),
         comparison=comparison,
         results=results_table(comparison),
         partings=partings_table(comparison),

@@ -1,5 +1,6 @@
 """Starting the application."""
 
+import gc
 import signal
 import sys
 from collections.abc import Callable
@@ -29,6 +30,7 @@ def prepare(application: QApplication) -> None:
         font.setPointSizeF(min(font.pointSizeF(), 9.0))
     application.setFont(font)
     sys.setswitchinterval(_SWITCH_INTERVAL)
+    gc.freeze()  # a collection stops every thread, and would go through all that was imported
 
 
 def _run(show: Callable[[Preferences], object]) -> int:
@@ -57,9 +59,9 @@ def _satellites(preferences: Preferences) -> Satellites:
     return Satellites(preferences, MainWindow, lambda: preferences.load_view(system_theme()))
 
 
-def launch(opened: Opened, breakpoints: tuple[Condition, ...]) -> int:
+def launch(opened: Opened, breakpoints: tuple[Condition, ...], threads: int) -> int:
     def show(preferences: Preferences) -> MainWindow:
-        window = MainWindow(opened, preferences)
+        window = MainWindow(opened, preferences, threads)
         window.session.player.set_breakpoints(breakpoints)
         window.compiler.start()
         window.show()

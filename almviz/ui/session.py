@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtCore import QCoreApplication, QObject, Qt, QTimer, Signal
 
 from almviz.core.errors import InputError
-from almviz.core.inspection import hardest_pushed
+from almviz.core.inspection import hardest_pushed, why_none_is_pushed
 from almviz.core.player import Action, Player, Result
 from almviz.core.problems import Problem
 from almviz.core.recording.bookmark import Bookmark
@@ -70,7 +70,7 @@ class Session(QObject):
     def select_hardest_pushed(self) -> None:
         vertex = hardest_pushed(self.status.scene, self.status.frame)
         if vertex is None:
-            self.say("No free vertex is pushed sideways in this frame.")
+            self.say(why_none_is_pushed(self.status.frame))
         else:
             self.select(vertex)
 

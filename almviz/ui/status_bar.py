@@ -40,6 +40,8 @@ class StatusBar(QStatusBar):
             rows += f", {now['loaded_rows']:,.0f} with force"
         if not math.isnan(now["capped"]):
             cuts = f"{now['truncated']:,.0f} truncated, {now['capped']:,.0f} capped"
+        if now["detections"] > 1:
+            cuts += f", {now['detections']:,.0f} detections"
         if frame.step_seconds is not None:
             step = f"step {1e3 * frame.step_seconds:.1f} ms"
             if status.playing and status.pace is not None:

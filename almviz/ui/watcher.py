@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import QTimer
 
 from almviz.core.errors import AlmvizError
@@ -20,6 +21,16 @@ def _stamp(path: Path) -> tuple[int, ...]:
     except OSError:
         return ()
     return facts.st_mtime_ns, facts.st_size, facts.st_ino
+
+
+def _is_same(new: Scene, old: Scene) -> bool:
+    """A comment or a mended typo must not cost the run."""
+    assert new.recipe
+    assert old.recipe
+    return new.recipe.document == old.recipe.document and all(
+        np.array_equal(getattr(new.cloth, name), getattr(old.cloth, name))
+        for name in ("rest", "triangles")
+    )
 
 
 class SceneWatcher(QTimer):
@@ -48,7 +59,9 @@ class SceneWatcher(QTimer):
 
     def _poll(self) -> None:
         """A change counts once it has stood still for a poll, so no file is read half written."""
-        seen, self._seen = self._seen, [*map(_stamp, self._files)]
+        # A mesh that an edit names may be made later, which only its folder shows.
+        folders = [path.parent for path in self._files] if self._session.file_error else []
+        seen, self._seen = self._seen, [*map(_stamp, [*self._files, *folders])]
         if self._seen == seen != self._loaded:
             self._loaded = seen
             self._reload()
@@ -63,5 +76,6 @@ class SceneWatcher(QTimer):
             session.changed.emit()
             return
         session.file_error = ""
-        if self._may_drop_run():
+        session.changed.emit()
+        if not _is_same(scene, old) and self._may_drop_run():
             session.player.open(scene, note=f"Reloaded {Path(old.source).name}.")

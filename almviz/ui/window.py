@@ -36,11 +36,11 @@ _MAPPED_MS = 200  # by when a window manager has put the window on the screen
 class MainWindow(QMainWindow):
     """It shows the scene at once, and can step after `compiler.start()` has done its work."""
 
-    def __init__(self, opened: Opened, preferences: Preferences) -> None:
+    def __init__(self, opened: Opened, preferences: Preferences, threads: int = 0) -> None:
         super().__init__()
         self._preferences, self._theme, self._closed = preferences, "", False
         self._must_close = False
-        player = Player(opened, preferences.megabytes("history", DEFAULT_BUDGET))
+        player = Player(opened, preferences.megabytes("history", DEFAULT_BUDGET), threads)
         options = preferences.load_view(system_theme())
         self.session = session = Session(player, options, self)
         self.compiler = Compiler(session)

@@ -81,10 +81,9 @@ class MarkActor:
         self.actor.PickableOff()
         look = self.actor.GetProperty()
         look.LightingOff()
-        look.SetRenderPointsAsSpheres(mark.style == Style.POINT)
-        look.SetOpacity(0.4 if mark.style == Style.PATCH else 1.0)
 
-    def show(self, corners: Floats | None, palette: Palette, scale: float) -> None:
+    def show(self, corners: Floats | None, palette: Palette, scale: float, *, plain: bool) -> None:
+        """`plain` marks are opaque and a pixel wide, which software GL draws several times as fast."""
         self.actor.SetVisibility(corners is not None)
         if corners is None:
             return
@@ -94,8 +93,11 @@ class MarkActor:
             cells = pv.CellArray.from_regular_cells(np.arange(count * size).reshape(count, size))
             {1: mesh.SetVerts, 2: mesh.SetLines, 4: mesh.SetPolys}[size](cells)
             self._cells = cells  # VTK shares its memory
-        mesh.SetPoints(pv.vtk_points(corners.reshape(-1, 3), deep=True))
+        mesh.SetPoints(pv.vtk_points(corners.reshape(-1, 3), deep=False))
         look = self.actor.GetProperty()
         look.SetColor(*rgb(getattr(palette, self._mark.colour)))
-        look.SetPointSize(self._mark.size * scale)
-        look.SetLineWidth(self._mark.size * scale)
+        look.SetRenderPointsAsSpheres(self._mark.style == Style.POINT and not plain)
+        look.SetOpacity(0.4 if self._mark.style == Style.PATCH and not plain else 1.0)
+        width = scale * (1 if plain else self._mark.size)
+        look.SetPointSize(width)
+        look.SetLineWidth(width)

@@ -112,3 +112,5 @@ def _scope_notes(subject: Subject) -> Iterator[str]:
         }[options.scope]
         drawn = len(subject.in_scope)
         yield f"{drawn:,} of {len(rows):,} contact rows drawn{which}, {geometry.moment}."
+        if subject.is_crowded:
+            yield "So many are drawn as plain lines."

@@ -12,11 +12,12 @@ _MOST_DASHES = 20_000
 
 
 def _across(directions: Floats) -> tuple[Floats, Floats]:
-    """Two unit vectors at right angles to each unit direction."""
-    helper = np.where(np.abs(directions[:, :1]) < 0.9, [1.0, 0.0, 0.0], [0.0, 1.0, 0.0])
-    first = np.cross(directions, helper)
-    first /= np.linalg.norm(first, axis=1, keepdims=True)
-    return first, np.cross(directions, first)
+    """Two unit vectors at right angles to each unit direction (Duff et al. 2017)."""
+    x, y, z = directions.T
+    sign = np.copysign(1.0, z)
+    a = -1.0 / (sign + z)
+    b = x * y * a
+    return np.column_stack([1 + sign * x * x * a, sign * b, -sign * x]), np.column_stack([b, sign + y * y * a, -y])
 
 
 def segments(starts: Floats, ends: Floats) -> Floats:
@@ -42,10 +43,12 @@ def dashed_outline(lines: Floats, period: float) -> Floats:
 
 
 def arrows(tails: Floats, vectors: Floats, head: float, *, dashes: int = 1) -> Floats:
-    """Vectors that are zero or unknown draw nothing."""
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    drawn = lengths[:, 0] > 0.0
-    tails, vectors, lengths = tails[drawn], vectors[drawn], lengths[drawn]
+    """Vectors that are zero or unknown draw nothing. With no `head`, each is a plain line."""
+    lengths = np.sqrt(np.einsum("ra,ra->r", vectors, vectors))[:, None]
+    if not (drawn := lengths[:, 0] > 0.0).all():
+        tails, vectors, lengths = tails[drawn], vectors[drawn], lengths[drawn]
+    if not head:
+        return segments(tails, tails + vectors)
     tips, along, size = tails + vectors, vectors / lengths, np.minimum(head, 0.4 * lengths)
     u, v = _across(along)
     barbs = [segments(tips, tips + size * (_HEAD_SPREAD * side - along)) for side in (u, -u, v, -v)]
@@ -53,7 +56,8 @@ def arrows(tails: Floats, vectors: Floats, head: float, *, dashes: int = 1) -> F
 
 
 def squares(centres: Floats, normals: Floats, side: float) -> Floats:
-    known = np.isfinite(normals).all(axis=1)
-    u, v = _across(normals[known])
-    corners = np.stack([u + v, v - u, -u - v, u - v], axis=1)
-    return centres[known, None] + 0.5 * side * corners
+    if not (known := np.isfinite(normals[:, 0])).all():
+        centres, normals = centres[known], normals[known]
+    u, v = _across(normals)
+    first, second = 0.5 * side * (u + v), 0.5 * side * (v - u)
+    return np.stack([centres + first, centres + second, centres - first, centres - second], axis=1)

@@ -38,6 +38,11 @@ class Mark:
     label: str | Callable[[Subject], str]
     layer: int = 1  # 0 is among the bodies; each higher one is drawn over all below it
 
+    @property
+    def is_many(self) -> bool:
+        """Whether there is one for each row or vertex."""
+        return self.style in (Style.ARROW, Style.DASHED_ARROW) or self.colour in ("witness", "plane")
+
     def legend(self, subject: Subject) -> str:
         return self.label if isinstance(self.label, str) else self.label(subject)
 
@@ -56,18 +61,22 @@ def _witnesses(subject: Subject) -> Floats:
 
 def _planes(subject: Subject) -> Floats:
     rows = subject.rows
-    return glyphs.squares(0.5 * (rows.tails + rows.heads), rows.normal, 1.4 * subject.margin)
+    side = subject.margin * (0.4 if subject.is_crowded else 1.4)  # or they would merge into one
+    return glyphs.squares(0.5 * (rows.tails + rows.heads), rows.normal, side)
 
 
 # n and d usually coincide, so n is thinner, longer and on top, and d shows around it.
 def _normals(subject: Subject) -> Floats:
     rows, size = subject.rows, subject.margin
+    if subject.is_crowded:  # its last dash alone, which stands beyond d
+        return glyphs.arrows(rows.tails + 1.3 * size * rows.normal, 0.5 * size * rows.normal, 0.0)
     return glyphs.arrows(rows.tails, 3.1 * size * rows.normal, 0.45 * size, dashes=4)
 
 
 def _directions(subject: Subject) -> Floats:
     rows, size = subject.rows, subject.margin
-    return glyphs.arrows(rows.tails, 2.2 * size * rows.direction, 0.45 * size)
+    length, head = (1.2, 0.0) if subject.is_crowded else (2.2, 0.45)
+    return glyphs.arrows(rows.tails, length * size * rows.direction, head * size)
 
 
 def _force_mark(colour: str, name: str, read: Callable[[Subject], tuple[Floats, Floats]]) -> Mark:
@@ -76,7 +85,8 @@ def _force_mark(colour: str, name: str, read: Callable[[Subject], tuple[Floats, 
         unit = subject.force_per_margin(forces)
         if not unit:
             return _NOTHING
-        return glyphs.arrows(points, forces * (subject.margin / unit), 0.6 * subject.margin)
+        head = 0.6 * subject.margin * (not subject.is_crowded)
+        return glyphs.arrows(points, forces * (subject.margin / unit), head)
 
     def label(subject: Subject) -> str:
         unit = quantity(subject.force_per_margin(read(subject)[1]), "N")
@@ -114,6 +124,11 @@ def _trial_label(subject: Subject) -> str:
 def _flaws(subject: Subject) -> Floats:
     places = np.concatenate([_NOTHING[:, 0], *(flaw.places for flaw in subject.frame.flaws)])
     return places[:: len(places) // MOST_ROWS_DRAWN + 1, None]
+
+
+def _crossings(subject: Subject) -> Floats:
+    places = subject.frame.crossings
+    return _NOTHING if places is None or subject.frame.flaws else places[:, None]
 
 
 def _flaws_label(subject: Subject) -> str:
@@ -230,6 +245,7 @@ def _pair_label(subject: Subject) -> str:
 
 
 ALWAYS = (
+    Mark(Style.POINT, "error", 8, _crossings, "an edge through a triangle", layer=2),
     Mark(Style.POINT, "error", 8, _flaws, _flaws_label, layer=2),
     Mark(Style.POINT, "selection", 12, _selected_vertex, _vertex_label, layer=3),
     Mark(Style.LINE, "selection", 3, _chosen_pair, _pair_label, layer=3),

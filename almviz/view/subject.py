@@ -10,8 +10,10 @@ from almviz.core.scene import Scene
 from almviz.core.units import round_up
 from almviz.view.options import Scope, ViewOptions
 from solver.arrays import Floats, Ints
+from solver.codes import Kind
 
 MOST_ROWS_DRAWN = 100_000
+_MOST_IN_FULL = 5000  # glyphs; more of them are a few pixels each, and are drawn plain
 _LONGEST_FORCE = 6.0  # margins
 
 
@@ -54,6 +56,11 @@ class Subject:
             chosen = np.flatnonzero(rows.at_anchor.gap_direction < self.margin)
         return chosen[:: len(chosen) // MOST_ROWS_DRAWN + 1]
 
+    @property
+    def is_crowded(self) -> bool:
+        """Whether rows are drawn as thin lines with no heads."""
+        return len(self.in_scope) > _MOST_IN_FULL
+
     @functools.cached_property
     def chosen_row(self) -> int | None:
         rows, key = self.frame.rows, self.options.row
@@ -68,21 +75,23 @@ class Subject:
         if rows is None or geometry is None:
             none = np.empty((0, 3))
             return DrawnRows(tails=none, heads=none, normal=none, direction=none, force=none)
-        vertices = rows.vertices[chosen]
-        first = np.arange(4) < rows.kind[chosen, None]
-        selected = vertices == (-1 if self.options.vertex is None else self.options.vertex)
-        claim = 2 * selected + self.scene.cloth.free[vertices]
-        lead = (claim * ~first).max(axis=1) - (claim * first).max(axis=1)
-        points_down = geometry.direction[chosen] @ self.scene.axes[2] < 0.0
+        corners, is_edge = rows.vertices[chosen].T, rows.kind[chosen] == Kind.EE.value
+        claims = self.scene.cloth.free.astype(np.int8)
+        if self.options.vertex is not None:
+            claims[self.options.vertex] += 2
+        a, b, c, d = claims[corners]
+        lead = np.maximum(np.maximum(c, d), b * ~is_edge) - np.maximum(a, b * is_edge)
+        direction = geometry.direction.take(chosen, axis=0)
+        points_down = direction @ self.scene.axes[2] < 0.0
         turned = np.where(lead == 0, points_down, lead > 0)[:, None]
         sign = np.where(turned, -1.0, 1.0)
         p, w = rows.witnesses(chosen, geometry)
         return DrawnRows(
             tails=np.where(turned, p, w),
             heads=np.where(turned, w, p),
-            normal=sign * geometry.normal[chosen],
-            direction=sign * geometry.direction[chosen],
-            force=sign * rows.forces.total[chosen] if rows.forces else np.zeros_like(p),
+            normal=sign * geometry.normal.take(chosen, axis=0),
+            direction=sign * direction,
+            force=sign * rows.forces.total.take(chosen, axis=0) if rows.forces else np.zeros_like(p),
         )
 
     @functools.cached_property

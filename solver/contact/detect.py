@@ -11,10 +11,13 @@ from solver.geometry.closest import Pair, Weights, combine, edge_edge, vertex_tr
 from solver.geometry.tree import Boxes, Tree, fit_boxes, gather_near, highest, lowest
 from solver.jit import inline, kernel
 from solver.model import Model
+from solver.team import SOLO, Member, Team, part, parts
 from solver.vectors import dot, load
 
 MAX_ROWS = 20_000_000
-_FIRST_ROWS_PER_VERTEX = 32
+_FIRST_ROWS_PER_VERTEX = 64
+_ROWS_PER_QUERY = 10  # the work of searching around a vertex, in rows
+_QUERIES = 128  # in one thread's part
 
 
 class _Search(NamedTuple):
@@ -23,40 +26,91 @@ class _Search(NamedTuple):
     neighbours: Groups
     reach: float
     rings: int
-    max_rows: int
     marks: Ints  # (V,) the last query that each vertex was too near to, along the mesh
     queue: Ints  # (V,)
     candidates: Ints
+    keys: Ints
 
 
-def detect_pairs(model: Model, pose: Floats, *, reach: float, rings: int) -> Ints:
+class _Scratch(NamedTuple):
+    """The arrays of a _Search, with a line for each thread."""
+
+    marks: Ints
+    queue: Ints
+    candidates: Ints
+    keys: Ints
+    counts: Ints  # of keys
+
+
+def detect_pairs(
+    model: Model, pose: Floats, *, reach: float, rings: int, team: Team = SOLO
+) -> Ints:
     """The sorted keys of the pairs."""
-    triangles, edges = model.triangle_tree, model.edge_tree
-    triangle_boxes, edge_boxes = fit_boxes(triangles, pose), fit_boxes(edges, pose)
-    capacity = min(_FIRST_ROWS_PER_VERTEX * len(pose), MAX_ROWS)
+    trees, work = (model.triangle_tree, model.edge_tree), _ROWS_PER_QUERY * len(model.movers)
+    boxes, members = [fit_boxes(tree, pose) for tree in trees], team.size_for(work)
+    capacity = min(_FIRST_ROWS_PER_VERTEX * len(pose), MAX_ROWS) // members + 1
     while True:
-        search = _Search(
-            pose=pose,
-            moving=model.moving,
-            neighbours=model.neighbours,
-            reach=float(reach),
-            rings=int(rings),
-            max_rows=MAX_ROWS,
-            marks=np.full(len(pose), -1),
-            queue=np.empty(len(pose), np.int64),
-            candidates=np.empty(max(len(edges.order), len(triangles.order)), np.int64),
+        scratch = _Scratch(
+            marks=np.full((members, len(pose)), -1),
+            queue=np.empty((members, len(pose)), np.int64),
+            candidates=np.empty((members, max(len(tree.order) for tree in trees)), np.int64),
+            keys=np.empty((members, capacity), np.int64),
+            counts=np.zeros(members, np.int64),
         )
-        keys = np.empty(capacity, np.int64)
-        count = _find_vertex_triangle(search, triangles, triangle_boxes, keys)
-        count = _find_edge_edge(search, edges, edge_boxes, keys, count)
-        if count > MAX_ROWS:
+        limits = (float(reach), int(rings), MAX_ROWS)
+        team.run(
+            work,
+            _find_pairs,
+            pose,
+            model.moving,
+            model.neighbours,
+            *limits,
+            *trees,
+            *boxes,
+            scratch,
+        )
+        if scratch.counts.sum() > MAX_ROWS:
             raise StepError(
                 f"the step needs over {MAX_ROWS:,} rows. The likely cause is a margin too large "
                 f"for the mesh (margin + gap is {reach:g} m): lower it"
             )
-        if count <= capacity:
-            return np.sort(keys[:count])
-        capacity = count
+        if scratch.counts.max() <= capacity:
+            keys = np.concatenate(
+                [own[:count] for own, count in zip(scratch.keys, scratch.counts, strict=True)]
+            )
+            keys.sort()
+            return keys
+        capacity = int(scratch.counts.max())
+
+
+@kernel
+def _find_pairs(
+    me: Member,
+    pose: Floats,
+    moving: Flags,
+    neighbours: Groups,
+    reach: float,
+    rings: int,
+    max_rows: int,
+    triangles: Tree,
+    edges: Tree,
+    triangle_boxes: Boxes,
+    edge_boxes: Boxes,
+    scratch: _Scratch,
+) -> None:
+    rank, count = me.rank, scratch.counts[me.rank]
+    own = (scratch.marks[rank], scratch.queue[rank], scratch.candidates[rank], scratch.keys[rank])
+    search = _Search(pose, moving, neighbours, reach, rings, *own)
+    queries = len(pose) + len(edges.primitives)
+    for first in parts(me, queries, _QUERIES):
+        for query in part(first, queries, _QUERIES):
+            if count > max_rows:
+                break
+            if query < len(pose):
+                count = _vertex_triangle(search, triangles, triangle_boxes, query, count)
+            else:
+                count = _edge_edge(search, edges, edge_boxes, query - len(pose), count)
+    scratch.counts[rank] = count
 
 
 @inline
@@ -94,52 +148,42 @@ def _append(keys: Ints, count: int, key: int) -> int:
     return count + 1
 
 
-@kernel
-def _find_vertex_triangle(search: _Search, tree: Tree, boxes: Boxes, keys: Ints) -> int:
-    pose, marks, count = search.pose, search.marks, 0
-    for vertex in range(len(pose)):
-        if count > search.max_rows:
-            break
-        if search.neighbours.offsets[vertex] == search.neighbours.offsets[vertex + 1]:
-            continue  # inside a solid, or used by no face
-        p = load(pose, vertex)
-        fixed = not search.moving[vertex]
-        near = gather_near(tree, boxes, (p, p), search.reach, fixed, search.candidates)
-        if near:
-            _mark_rings(search, vertex, vertex, vertex)
-        for triangle in search.candidates[:near]:
-            a, b, c = tree.primitives[triangle]
-            if marks[a] == vertex or marks[b] == vertex or marks[c] == vertex:
-                continue
-            pair = (p, load(pose, a), load(pose, b), load(pose, c))
-            if _in_reach(search, vertex_triangle(pair), pair):
-                count = _append(keys, count, vertex_triangle_key(vertex, triangle))
+@inline
+def _vertex_triangle(search: _Search, tree: Tree, boxes: Boxes, vertex: int, count: int) -> int:
+    pose, marks = search.pose, search.marks
+    if search.neighbours.offsets[vertex] == search.neighbours.offsets[vertex + 1]:
+        return count  # inside a solid, or used by no face
+    p, fixed = load(pose, vertex), not search.moving[vertex]
+    near = gather_near(tree, boxes, (p, p), search.reach, fixed, search.candidates)
+    if near:
+        _mark_rings(search, vertex, vertex, vertex)
+    for triangle in search.candidates[:near]:
+        a, b, c = tree.primitives[triangle]
+        if marks[a] == vertex or marks[b] == vertex or marks[c] == vertex:
+            continue
+        pair = (p, load(pose, a), load(pose, b), load(pose, c))
+        if _in_reach(search, vertex_triangle(pair), pair):
+            count = _append(search.keys, count, vertex_triangle_key(vertex, triangle))
     return count
 
 
-@kernel
-def _find_edge_edge(search: _Search, tree: Tree, boxes: Boxes, keys: Ints, count: int) -> int:
+@inline
+def _edge_edge(search: _Search, tree: Tree, boxes: Boxes, edge: int, count: int) -> int:
     """Only edges that can move look for partners; of two such, the lower takes the pair."""
     pose, marks, moving = search.pose, search.marks, search.moving
-    for edge in range(len(tree.primitives)):
-        if count > search.max_rows:
-            break
-        a, b = tree.primitives[edge]
-        if not (moving[a] or moving[b]):
+    a, b = tree.primitives[edge]
+    can_move = moving[a] | moving[b]
+    if not can_move:
+        return count
+    p, q, query = load(pose, a), load(pose, b), len(pose) + edge
+    box = (lowest(p, q), highest(p, q))
+    near = gather_near(tree, boxes, box, search.reach, not can_move, search.candidates)
+    _mark_rings(search, a, b, query)
+    for other in search.candidates[:near]:
+        c, d = tree.primitives[other]
+        if (other < edge and (moving[c] or moving[d])) or marks[c] == query or marks[d] == query:
             continue
-        p, q, query = load(pose, a), load(pose, b), len(pose) + edge
-        box = (lowest(p, q), highest(p, q))
-        near = gather_near(tree, boxes, box, search.reach, False, search.candidates)
-        _mark_rings(search, a, b, query)
-        for other in search.candidates[:near]:
-            c, d = tree.primitives[other]
-            if (
-                (other < edge and (moving[c] or moving[d]))
-                or marks[c] == query
-                or marks[d] == query
-            ):
-                continue
-            pair = (p, q, load(pose, c), load(pose, d))
-            if _in_reach(search, edge_edge(pair), pair):
-                count = _append(keys, count, edge_edge_key(edge, other))
+        pair = (p, q, load(pose, c), load(pose, d))
+        if _in_reach(search, edge_edge(pair), pair):
+            count = _append(search.keys, count, edge_edge_key(edge, other))
     return count

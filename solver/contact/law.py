@@ -19,6 +19,7 @@ class Law(NamedTuple):
     damping: float  # N·s/m
     friction: float
     margin: float  # R, m
+    reach: float  # m
     hard_gap: float  # h, m
     rho_scale: float
     rho_floor: float  # N/m
@@ -40,6 +41,7 @@ def law_of(settings: Settings) -> Law:
         damping=float(settings.contact_damping),
         friction=float(settings.friction),
         margin=float(settings.margin),
+        reach=float(settings.reach),
         hard_gap=float(settings.wall_gap),
         rho_scale=float(settings.rho_scale),
         rho_floor=float(settings.rho_floor * settings.contact_stiffness),

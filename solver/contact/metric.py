@@ -30,5 +30,12 @@ def unfloored_metric(law: Law, rows: Rows, row: int, b: Weights, compliance: Flo
 
 
 @inline
+def has_free_vertex(rows: Rows, row: int, compliance: Compliance) -> bool:
+    i, j, k, m = rows.vertices[row]
+    softness = compliance.tangent
+    return softness[i] + softness[j] + softness[k] + softness[m] > 0.0
+
+
+@inline
 def metric(law: Law, rows: Rows, row: int) -> float:
     return max(rows.rho_unfloored[row], law.rho_floor)

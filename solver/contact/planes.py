@@ -2,11 +2,11 @@
 
 import math
 
-from solver.arrays import Flags, Floats
+from solver.arrays import Floats
 from solver.codes import Idle
 from solver.contact.law import Law
-from solver.contact.metric import Compliance, unfloored_metric
-from solver.contact.rows import Rows
+from solver.contact.metric import Compliance, has_free_vertex, unfloored_metric
+from solver.contact.rows import ASLEEP, Rows
 from solver.geometry.closest import (
     EDGE_EDGE,
     VERTEX_TRIANGLE,
@@ -76,27 +76,22 @@ def _is_parallel(law: Law, x: Pair) -> bool:
 
 
 @inline
-def rebuild_planes(
-    law: Law, rows: Rows, anchor: Floats, moved: Flags, compliance: Compliance
-) -> None:
-    """Give each row that has a `moved` vertex its n and ρ at the anchor."""
-    for row in range(len(rows.keys)):
-        i, j, k, m = rows.vertices[row]
-        if not (moved[i] or moved[j] or moved[k] or moved[m]):
-            continue
-        split, x = rows.split[row], load_pair(anchor, rows.vertices, row)
-        b = witness_weights(split, x)
-        n, room = certified_normal(split, x, b, load(rows.normal, row))
-        store(rows.normal, row, n)
-        rows.clearance[row] = room
-        rows.rho_unfloored[row] = unfloored_metric(law, rows, row, b, compliance.normal)
-        if room == 0.0:
-            rows.idle[row] = Idle.NO_SEPARATOR.value
-        elif math.isinf(rows.rho_unfloored[row]):
-            rows.idle[row] = Idle.DRIVEN.value
-        elif split == EDGE_EDGE and _is_parallel(law, x):
-            rows.idle[row] = Idle.PARALLEL.value
-        else:
-            rows.idle[row] = Idle.NO.value
-        if law.friction > 0.0:
-            rows.rho_tangent[row] = unfloored_metric(law, rows, row, b, compliance.tangent)
+def rebuild_plane(law: Law, rows: Rows, row: int, anchor: Floats, compliance: Compliance) -> None:
+    """Give a row its n and ρ at the anchor."""
+    split, x = rows.split[row], load_pair(anchor, rows.vertices, row)
+    b = witness_weights(split, x)
+    old = ZERO if rows.idle[row] == ASLEEP else load(rows.normal, row)
+    n, room = certified_normal(split, x, b, old)
+    store(rows.normal, row, n)
+    rows.clearance[row] = room
+    rho = rows.rho_unfloored[row] = unfloored_metric(law, rows, row, b, compliance.normal)
+    if law.friction > 0.0:
+        rows.rho_tangent[row] = unfloored_metric(law, rows, row, b, compliance.tangent)
+    if room == 0.0:
+        rows.idle[row] = Idle.NO_SEPARATOR.value
+    elif rho == math.inf and not has_free_vertex(rows, row, compliance):
+        rows.idle[row] = Idle.DRIVEN.value
+    elif split == EDGE_EDGE and _is_parallel(law, x):
+        rows.idle[row] = Idle.PARALLEL.value
+    else:
+        rows.idle[row] = Idle.NO.value

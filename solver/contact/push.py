@@ -6,7 +6,7 @@ from solver.codes import Idle, Regime
 from solver.contact.law import Law, Response, alm_response, friction_response, penalty_response
 from solver.contact.metric import metric
 from solver.contact.planes import clearance
-from solver.contact.rows import Rows
+from solver.contact.rows import ASLEEP, Rows
 from solver.geometry.closest import Weights, combine, load_pair, witness_weights
 from solver.jit import inline
 from solver.poses import Poses
@@ -87,9 +87,11 @@ def row_push(law: Law, rows: Rows, row: int, poses: Poses, along_normal: bool) -
 
 
 @inline
-def update_multipliers(law: Law, rows: Rows, poses: Poses) -> None:
+def update_multipliers(law: Law, rows: Rows, span: range, poses: Poses) -> None:
     """The dual update. Damping stays out of λ, where it would grow by a factor of 1 + K/ρ."""
-    for row in range(len(rows.keys)):
+    for row in span:
+        if rows.idle[row] == ASLEEP:
+            continue
         push = row_push(law, rows, row, poses, law.along_normal)
         rows.multiplier[row] = push.response.force
         store(rows.multiplier_tangent, row, push.drag)

@@ -1,18 +1,22 @@
 """Rows written out in full, for people to read. The step itself never reads these."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from solver.arrays import Floats, Ints
+from solver.codes import Regime
 from solver.contact.law import Law
-from solver.contact.metric import metric
-from solver.contact.push import closest_direction, row_push
-from solver.contact.rows import Rows
+from solver.contact.metric import Compliance, metric
+from solver.contact.planes import rebuild_plane
+from solver.contact.push import Push, closest_direction, row_push
+from solver.contact.rows import ASLEEP, Rows, blank_rows
 from solver.geometry.closest import combine, load_pair, witness_weights
-from solver.jit import kernel
+from solver.jit import inline, kernel
 from solver.poses import Poses
-from solver.vectors import add_scaled, dot, load, scale, store
+from solver.team import ROWS, SOLO, Member, Team, part, parts
+from solver.vectors import Vector, add_scaled, cross, dot, load, norm, scale, store
 
 
 class Geometry(NamedTuple):
@@ -40,31 +44,84 @@ class Forces(NamedTuple):
     on_vertices: Floats  # (V, 3) the sum of bᵢ·total
 
 
-def read_geometry(rows: Rows, pose: Floats) -> Geometry:
+def copy_rows(
+    law: Law, rows: Rows, chosen: Ints, anchor: Floats, compliance: Compliance, team: Team
+) -> Rows:
+    """The chosen rows, awake. They share no memory with the step's."""
+    copied = blank_rows(rows.keys[chosen])
+    team.run(len(chosen), _copy_rows, law, rows, chosen, anchor, compliance, copied)
+    return copied
+
+
+@kernel
+def _copy_rows(
+    me: Member,
+    law: Law,
+    rows: Rows,
+    chosen: Ints,
+    anchor: Floats,
+    compliance: Compliance,
+    out: Rows,
+) -> None:
+    for first in parts(me, len(chosen), ROWS):
+        for row in part(first, len(chosen), ROWS):
+            old = chosen[row]
+            for slot in range(4):
+                out.vertices[row, slot] = rows.vertices[old, slot]
+            out.split[row], out.idle[row] = rows.split[old], rows.idle[old]
+            if rows.idle[old] == ASLEEP:
+                rebuild_plane(law, out, row, anchor, compliance)
+                continue
+            store(out.normal, row, load(rows.normal, old))
+            out.clearance[row], out.multiplier[row] = rows.clearance[old], rows.multiplier[old]
+            out.rho_unfloored[row] = rows.rho_unfloored[old]
+            if law.friction > 0.0:
+                out.rho_tangent[row] = rows.rho_tangent[old]
+                store(out.multiplier_tangent, row, load(rows.multiplier_tangent, old))
+
+
+def read_geometry(rows: Rows, pose: Floats, team: Team = SOLO) -> Geometry:
+    """It shares its normals with the rows."""
     count = len(rows.keys)
     geometry = Geometry(
         pose=pose.copy(),
         weights=np.empty((count, 4)),
-        normal=rows.normal.copy(),
+        normal=rows.normal,
         direction=np.empty((count, 3)),
         gap_normal=np.empty(count),
         gap_direction=np.empty(count),
     )
-    _read_geometry(rows, geometry)
+    team.run(count, _read_geometry, rows, geometry)
     return geometry
 
 
 @kernel
-def _read_geometry(rows: Rows, out: Geometry) -> None:
-    for row in range(len(rows.keys)):
-        x, n = load_pair(out.pose, rows.vertices, row), load(rows.normal, row)
-        b = witness_weights(rows.split[row], x)
-        between = combine(b, x)
-        out.gap_normal[row] = dot(n, between)
-        out.gap_direction[row], d = closest_direction(between, n)
-        store(out.direction, row, d)
-        for slot in range(4):
-            out.weights[row, slot] = b[slot]
+def _read_geometry(me: Member, rows: Rows, out: Geometry) -> None:
+    for first in parts(me, len(rows.keys), ROWS):
+        for row in part(first, len(rows.keys), ROWS):
+            x, n = load_pair(out.pose, rows.vertices, row), load(rows.normal, row)
+            b = witness_weights(rows.split[row], x)
+            between = combine(b, x)
+            out.gap_normal[row] = dot(n, between)
+            out.gap_direction[row], d = closest_direction(between, n)
+            store(out.direction, row, d)
+            for slot in range(4):
+                out.weights[row, slot] = b[slot]
+
+
+def read_tilts(directions: Floats, up: Floats, team: Team = SOLO) -> Floats:
+    """The angle between each direction's line and a unit vector, 0° to 90°."""
+    tilts = np.empty(len(directions))
+    team.run(len(tilts) // 4, _read_tilts, directions, (up[0], up[1], up[2]), tilts)
+    return tilts
+
+
+@kernel
+def _read_tilts(me: Member, directions: Floats, up: Vector, out: Floats) -> None:
+    for first in parts(me, len(out), ROWS):
+        for row in part(first, len(out), ROWS):
+            line = load(directions, row)
+            out[row] = math.degrees(math.atan(norm(cross(line, up)) / abs(dot(line, up))))
 
 
 def read_metric(law: Law, rows: Rows) -> Floats:
@@ -84,14 +141,14 @@ def read_forces(law: Law, rows: Rows, poses: Poses) -> Forces:
     """What a dual update would apply now."""
     count = len(rows.keys)
     forces = Forces(
-        regime=np.empty(count, np.int8),
-        incoming=rows.multiplier.copy(),
-        normal=np.empty(count),
-        carried=np.empty(count),
-        damping=np.empty(count),
-        friction=np.empty((count, 3)),
-        total=np.empty((count, 3)),
-        total_other=np.empty((count, 3)),
+        regime=np.zeros(count, np.int8),
+        incoming=rows.multiplier,
+        normal=np.zeros(count),
+        carried=np.zeros(count),
+        damping=np.zeros(count),
+        friction=np.zeros((count, 3)),
+        total=np.zeros((count, 3)),
+        total_other=np.zeros((count, 3)),
         on_vertices=np.zeros_like(poses.trial),
     )
     _read_forces(law, rows, poses, forces)
@@ -101,15 +158,25 @@ def read_forces(law: Law, rows: Rows, poses: Poses) -> Forces:
 @kernel
 def _read_forces(law: Law, rows: Rows, poses: Poses, out: Forces) -> None:
     for row in range(len(rows.keys)):
-        push = row_push(law, rows, row, poses, law.along_normal)
-        out.regime[row] = push.response.regime.value
-        out.normal[row] = push.response.force
-        out.carried[row] = push.response.carried
+        for along_normal in (law.along_normal, not law.along_normal):
+            push = row_push(law, rows, row, poses, along_normal)
+            if push.response.regime == Regime.RELEASED:
+                continue
+            if along_normal == law.along_normal:
+                _write_force(law, rows, row, push, out)
+            else:
+                store(out.total_other, row, push.force)
+
+
+@inline
+def _write_force(law: Law, rows: Rows, row: int, push: Push, out: Forces) -> None:
+    out.regime[row] = push.response.regime.value
+    out.normal[row], out.carried[row] = push.response.force, push.response.carried
+    store(out.total, row, push.force)
+    if law.damping > 0.0 or law.friction > 0.0:  # memory that is never written is never taken
         out.damping[row] = push.damping
         store(out.friction, row, scale(-1.0, push.drag))
-        store(out.total, row, push.force)
-        store(out.total_other, row, row_push(law, rows, row, poses, not law.along_normal).force)
-        for slot in range(4):
-            vertex = rows.vertices[row, slot]
-            felt = add_scaled(load(out.on_vertices, vertex), push.weights[slot], push.force)
-            store(out.on_vertices, vertex, felt)
+    for slot in range(4):
+        vertex = rows.vertices[row, slot]
+        felt = add_scaled(load(out.on_vertices, vertex), push.weights[slot], push.force)
+        store(out.on_vertices, vertex, felt)

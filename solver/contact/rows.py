@@ -1,7 +1,7 @@
 """The rows of one step: a vertex-triangle or edge-edge pair each, with its plane and multipliers.
 
-A pair's identity is its key: two primitive numbers and a bit for the kind. Rows are in key order,
-so sums over them do not depend on how they were found.
+A pair's identity is its key: two primitive numbers and a bit for the kind. Sums over rows go in key
+order, so they do not depend on how the rows were found or stored.
 """
 
 from typing import NamedTuple
@@ -12,10 +12,9 @@ from solver.arrays import Flags, Floats, Groups, Ints
 from solver.geometry.closest import EDGE_EDGE, VERTEX_TRIANGLE
 from solver.jit import inline, kernel
 from solver.model import Model
-from solver.state import Multipliers
-from solver.vectors import load, scale, store
 
 NO_KEYS = np.empty(0, np.int64)
+ASLEEP = -1  # in place of an Idle: the row has no plane for now, and needs none
 
 _INDEX_BITS = 31
 _INDEX_MASK = (1 << _INDEX_BITS) - 1
@@ -23,7 +22,7 @@ _EDGE_BIT = 1 << (2 * _INDEX_BITS)
 
 
 class Rows(NamedTuple):
-    keys: Ints  # (R,) sorted
+    keys: Ints  # (R,)
     vertices: Ints  # (R, 4)
     split: Ints  # (R,) how many of the four are the first side
     # The rest change in the course of the step.
@@ -86,41 +85,24 @@ def _name_vertices(rows: Rows, triangles: Ints, edges: Ints) -> None:
                 rows.vertices[row, 1 + corner] = triangles[second, corner]
 
 
-@kernel
-def carry_multipliers(rows: Rows, old: Multipliers, share: float) -> None:
-    """Give each row `share` of what the same pair had. Both lists are in key order."""
-    place = 0
-    for row in range(len(rows.keys)):
-        while place < len(old.keys) and old.keys[place] < rows.keys[row]:
-            place += 1
-        if place < len(old.keys) and old.keys[place] == rows.keys[row]:
-            rows.multiplier[row] = share * old.normal[place]
-            store(rows.multiplier_tangent, row, scale(share, load(old.tangent, place)))
-
-
-def kept_multipliers(rows: Rows) -> Multipliers:
-    loaded = (rows.multiplier != 0.0).nonzero()[0]
-    kept = (rows.keys, rows.multiplier, rows.multiplier_tangent)
-    return Multipliers(*(array.take(loaded, axis=0) for array in kept))
-
-
-def rows_by_vertex(rows: Rows, free: Flags) -> Groups:
-    """For each free vertex, its places in the rows, each as 4·row + slot."""
-    groups = Groups(np.zeros(len(free) + 2, np.int64), np.empty(rows.vertices.size, np.int64))
-    _sort_by_vertex(rows.vertices.ravel(), free, groups)
+def rows_by_vertex(rows: Rows, order: Ints, free: Flags) -> Groups:
+    """For each free vertex, its places in the rows that `order` lists, each as 4·row + slot."""
+    groups = Groups(np.zeros(len(free) + 2, np.int64), np.empty(4 * len(order), np.uint32))
+    _sort_by_vertex(rows.vertices.ravel(), order, free, groups)
     return groups
 
 
 @kernel
-def _sort_by_vertex(places: Ints, free: Flags, groups: Groups) -> None:
+def _sort_by_vertex(places: Ints, order: Ints, free: Flags, groups: Groups) -> None:
     # A counting sort. Counts sit two slots up, so that filling leaves the offsets in place.
-    for vertex in places:
-        if free[vertex]:
-            groups.offsets[vertex + 2] += 1
+    for row in order:
+        for vertex in places[4 * row : 4 * row + 4]:
+            groups.offsets[vertex + 2] += free[vertex]
     for slot in range(2, len(groups.offsets)):
         groups.offsets[slot] += groups.offsets[slot - 1]
-    for place in range(len(places)):
-        vertex = places[place]
-        if free[vertex]:
-            groups.items[groups.offsets[vertex + 1]] = place
-            groups.offsets[vertex + 1] += 1
+    for row in order:
+        for place in range(4 * row, 4 * row + 4):
+            vertex = places[place]
+            if free[vertex]:
+                groups.items[groups.offsets[vertex + 1]] = place
+                groups.offsets[vertex + 1] += 1

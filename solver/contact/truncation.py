@@ -10,7 +10,7 @@ from solver.arrays import Flags, Floats, Ints
 from solver.codes import Cut
 from solver.contact.law import Law
 from solver.contact.planes import facing_ends, heights
-from solver.contact.rows import Rows
+from solver.contact.rows import ASLEEP, Rows
 from solver.geometry.closest import Pair, load_pair
 from solver.jit import inline
 from solver.poses import Poses
@@ -27,22 +27,25 @@ _PLANE, _BUDGET = Cut.PLANE.value, Cut.BUDGET.value
 class Travel(NamedTuple):
     """What the commits of one step did to each vertex."""
 
-    path: Floats  # (V,) m that the anchor has gone
+    path: Floats  # (V,) m that the anchor has gone since detection
     moved: Flags  # (V,) in the last commit
-    fraction: Floats  # (V,) of the way to the trial, where the first plane stood in the last commit
-    blocker: Ints  # (V,) the row of that plane, or −1
+    blocker: Ints  # (V,) the row whose plane it met first in the last commit, or −1
     last_cut: Ints  # (V,) Cut, in the last commit
     cut: Ints  # (V,) Cut, in any commit
+    # Within a commit, the first plane among each thread's own rows.
+    fraction: Floats  # (threads, V) of the way to the trial
+    nearest: Ints  # (threads, V) its row
 
 
-def new_travel(count: int) -> Travel:
+def new_travel(count: int, threads: int) -> Travel:
     return Travel(
         path=np.zeros(count),
-        moved=np.ones(count, np.bool_),
-        fraction=np.ones(count),
+        moved=np.zeros(count, np.bool_),
         blocker=np.full(count, -1),
         last_cut=np.zeros(count, np.int8),
         cut=np.zeros(count, np.int8),
+        fraction=np.ones((threads, count)),
+        nearest=np.empty((threads, count), np.int64),
     )
 
 
@@ -55,7 +58,19 @@ def _shared_room(law: Law, gap: float, x: Pair) -> float:
 
 
 @inline
-def _meet_plane(law: Law, rows: Rows, row: int, poses: Poses, travel: Travel) -> None:
+def _noted(travel: Travel, rank: int, vertex: int) -> tuple[float, int]:
+    return travel.fraction[rank, vertex], travel.nearest[rank, vertex]
+
+
+@inline
+def _is_before(rows: Rows, plane: tuple[float, int], other: tuple[float, int]) -> bool:
+    """Each is a fraction of the way, and a row. The lower key breaks a tie."""
+    is_tie = plane[0] == other[0] < 1.0
+    return rows.keys[plane[1]] < rows.keys[other[1]] if is_tie else plane[0] < other[0]
+
+
+@inline
+def _meet_plane(law: Law, rows: Rows, row: int, poses: Poses, travel: Travel, rank: int) -> None:
     """Place one row's plane, and note it for each vertex that meets it before any other."""
     split, n = rows.split[row], load(rows.normal, row)
     x, goal = (
@@ -82,45 +97,62 @@ def _meet_plane(law: Law, rows: Rows, row: int, poses: Poses, travel: Travel) ->
         else:
             closing, allowed = rise[slot], second_end - h[slot] + (1.0 - share) * room
         vertex = rows.vertices[row, slot]
-        if closing > allowed and allowed / closing < travel.fraction[vertex]:
-            travel.fraction[vertex] = allowed / closing
-            travel.blocker[vertex] = row
+        if closing > allowed and _is_before(
+            rows, (allowed / closing, row), _noted(travel, rank, vertex)
+        ):
+            travel.fraction[rank, vertex] = allowed / closing
+            travel.nearest[rank, vertex] = row
 
 
 @inline
-def _affordable(law: Law, move: Vector, path: float, from_start: Vector) -> float:
+def meet_planes(
+    law: Law, rows: Rows, span: range, poses: Poses, travel: Travel, rank: int, lead: float
+) -> None:
+    """No trial is further than `lead` from its anchor, with room to spare for the slab."""
+    for row in span:
+        if rows.idle[row] != ASLEEP and 0.0 < rows.clearance[row] <= 2.0 * lead:
+            _meet_plane(law, rows, row, poses, travel, rank)
+
+
+@inline
+def _first_plane(rows: Rows, travel: Travel, vertex: int, threads: int) -> tuple[float, int]:
+    """Over all threads. It clears their notes for the next commit."""
+    first = (1.0, -1)
+    for rank in range(threads):
+        if _is_before(rows, _noted(travel, rank, vertex), first):
+            first = _noted(travel, rank, vertex)
+        travel.fraction[rank, vertex] = 1.0
+    return first
+
+
+@inline
+def _affordable(law: Law, move: Vector, path: float, from_origin: Vector) -> float:
     """The share of `move` that stays within the budget; 1 or more if all of it does."""
     length = norm(move)
     if length == 0.0:
         return 1.0
     if law.budget_on_path:
         return max(law.budget - path, 0.0) / length
-    # The larger root t of |from_start + t·move| = budget.
-    ahead = dot(from_start, move) / length
-    slack = max(law.budget * law.budget - dot(from_start, from_start), 0.0)
+    # The larger root t of |from_origin + t·move| = budget.
+    ahead = dot(from_origin, move) / length
+    slack = max(law.budget * law.budget - dot(from_origin, from_origin), 0.0)
     return (math.sqrt(ahead * ahead + slack) - ahead) / length
 
 
 @inline
-def truncate(law: Law, rows: Rows, poses: Poses, travel: Travel) -> None:
-    """Move the anchor towards the trial."""
-    for vertex in range(len(travel.path)):
-        travel.fraction[vertex], travel.blocker[vertex] = 1.0, -1
-    for row in range(len(rows.keys)):
-        if rows.clearance[row] > 0.0:
-            _meet_plane(law, rows, row, poses, travel)
-
-    for vertex in range(len(travel.path)):
-        x, goal = load(poses.anchor, vertex), load(poses.trial, vertex)
-        move, share, cut = sub(goal, x), 1.0, 0
-        if travel.blocker[vertex] >= 0:
-            share, cut = law.relaxation * travel.fraction[vertex], _PLANE
-        budgeted = _affordable(law, move, travel.path[vertex], sub(x, load(poses.start, vertex)))
-        if budgeted < share:
-            share, cut = budgeted, cut | _BUDGET
-        reached = add_scaled(x, share, move) if cut else goal
-        store(poses.anchor, vertex, reached)
-        travel.path[vertex] += share * norm(move)
-        travel.moved[vertex] = reached != x
-        travel.last_cut[vertex] = cut
-        travel.cut[vertex] |= cut
+def truncate(law: Law, rows: Rows, poses: Poses, travel: Travel, vertex: int, threads: int) -> bool:
+    """Move one anchor towards its trial. Says whether the budget cut it."""
+    x, goal = load(poses.anchor, vertex), load(poses.trial, vertex)
+    move, share, cut = sub(goal, x), 1.0, 0
+    fraction, travel.blocker[vertex] = _first_plane(rows, travel, vertex, threads)
+    if fraction < 1.0:
+        share, cut = law.relaxation * fraction, _PLANE
+    budgeted = _affordable(law, move, travel.path[vertex], sub(x, load(poses.origin, vertex)))
+    if budgeted < share:
+        share, cut = budgeted, cut | _BUDGET
+    reached = add_scaled(x, share, move) if cut else goal
+    store(poses.anchor, vertex, reached)
+    travel.path[vertex] += share * norm(move)
+    travel.moved[vertex] = reached != x
+    travel.last_cut[vertex] = cut
+    return cut & _BUDGET != 0

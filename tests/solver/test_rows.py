@@ -30,7 +30,7 @@ def push_at(point, *, start=None, multiplier=0.5, **switches):
     )
     trial, before = (np.array([p, *TRIANGLE], float) for p in (point, start or point))
     law = law_of(Settings().changed(switches))
-    return row_push(law, rows, 0, Poses(before, trial, trial, trial), law.along_normal)
+    return row_push(law, rows, 0, Poses(before, trial, trial, trial, before), law.along_normal)
 
 
 @pytest.mark.parametrize(("multiplier", "rho"), [(0.0, 1000.0), (0.3, 72.0), (4.0, 5000.0)])

@@ -102,8 +102,10 @@ def test_warm_start_carries_its_share_by_pair():
         state = advance(model, settings, state)
     step, old = Step(model, settings, state), dict(zip(*state.multipliers[:2], strict=True))
     assert step.schedule.phases[0].action == Action.DETECT
-    assert step.rows.multiplier.tolist() == [0.25 * old.get(key, 0) for key in step.rows.keys]
-    assert step.rows.multiplier.any()
+    step.run_to(1)
+    rows = step.snapshot().rows
+    assert rows.multiplier.tolist() == [0.25 * old.get(key, 0) for key in rows.keys]
+    assert rows.multiplier.any()
 
 
 @pytest.mark.parametrize(

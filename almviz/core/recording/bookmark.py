@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from almviz.core.scene_keys import Flag, List
-from solver.domains import POSITIVE, Number
+from almviz.core.scene_keys import List
+from solver.domains import POSITIVE, Flag, Number
 
 _VECTOR = List(Number(), 3)
 

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from almviz.core.errors import InputError
+from almviz.core.events import describe
 from almviz.core.fan import Fan, fan_of
 from almviz.core.frame import Frame
 from almviz.core.history import DEFAULT_BUDGET
@@ -55,6 +57,24 @@ class Lane:
     @property
     def figures(self) -> Figures:
         return self.seeds[0]
+
+    @property
+    def origin(self) -> str:
+        """What made a recording's frames; empty for a run of a scene."""
+        branch, other, settings = self.run.branch, self.scene.other_solver, self.scene.settings
+        if not self.run.recording:
+            return ""
+        ours = " ".join(
+            [*describe(branch.initial.as_dict()), *(f"; {e.story}" for e in branch.events)]
+        )
+        if not other:
+            return ours
+        theirs = f"{other.name} (margin={settings.margin:g} gap={settings.gap:g})"
+        return (
+            theirs
+            if branch.handover is None
+            else f"{theirs} to frame {branch.handover}, then almviz with {ours}"
+        )
 
     def sight(self, time: float, checkpoint: Checkpoint = None) -> Sight:
         index = self.series.frame_at(time)
@@ -171,6 +191,11 @@ class Comparison:
     def _recorded_lane(self, case: Case, run: Run) -> Lane:
         """The branch that was in view, up to the clock's end. Nothing is stepped."""
         branch, last = run.branch, run.series.frame_at(self.seconds)
+        if last == 0:
+            raise InputError(
+                f"{case.source} has no motion in the {self.seconds:g} s that are compared: its "
+                f"second frame is at {run.series['time'][:2][-1]:g} s. Runs are aligned by time."
+            )
         branch.log = SeriesLog(run.series.table[: last + 1])
         positions = [run.replay.positions(branch, index, None) for index in range(last + 1)]
         figures = figures_from(run.series, self.seconds, self.inspect_at)

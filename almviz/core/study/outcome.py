@@ -77,9 +77,9 @@ def figures_from(
 
 
 def figures_of(
-    scene: Scene, seconds: float, inspect_at: float, checkpoint: Checkpoint = None
+    scene: Scene, seconds: float, inspect_at: float, checkpoint: Checkpoint = None, threads: int = 0
 ) -> Figures:
     try:
-        return play_out(Run(scene, budget=0), seconds, inspect_at, checkpoint)
+        return play_out(Run(scene, budget=0, threads=threads), seconds, inspect_at, checkpoint)
     except RunError as error:
         return Figures(stopped=str(error))

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import multiprocessing
-import os
 import signal
 from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
@@ -17,6 +16,7 @@ from almviz.core.stepping import Checkpoint
 from almviz.core.study.outcome import Figures, Outcome, figures_of
 from almviz.core.study.plan import MOST_SCANNED, Case, Study
 from solver.support import RULES, register
+from solver.team import usable_cores
 
 _IN_FLIGHT = 1000  # jobs; each carries its scene
 _POLL = 0.1  # s
@@ -27,7 +27,7 @@ def _job(scene: Scene, rule: bytes, seconds: float, inspect_at: float) -> Figure
     function = cloudpickle.loads(rule)
     if RULES.get(scene.settings.rho_rule) is not function:
         register(scene.settings.rho_rule, function)
-    return figures_of(scene, seconds, inspect_at)
+    return figures_of(scene, seconds, inspect_at, threads=1)  # the other cores have runs too
 
 
 def _ignore_ctrl_c() -> None:
@@ -69,7 +69,7 @@ class Scan:
         self, executor: Executor | None = None, *, jobs: int = 0, checkpoint: Checkpoint = None
     ) -> Generator[int, None, None]:
         """Yields the place of each case as it finishes. A given executor is left running."""
-        jobs = min(jobs or os.cpu_count() or 1, len(self.cases))
+        jobs = min(jobs or usable_cores(), len(self.cases))
         waiting = iter(range(len(self.cases)))
         running: dict[Future[Figures], int] = {}
         with contextlib.nullcontext(executor) if executor else _own_pool(jobs) as pool:

@@ -114,6 +114,18 @@ def _effect(lanes: list[Lane], key: str) -> tuple[bool, str]:
     return bool(changed), f"{key} {said}"
 
 
+def _caveats(comparison: Comparison, lane: Lane) -> Iterator[str]:
+    other, handover = lane.scene.other_solver, lane.run.branch.handover
+    if other and handover is None:
+        yield f"is {other.name}'s. Its figures are derived from what that recorded."
+    elif other:
+        yield f"is {other.name}'s up to frame {handover}, and almviz's from there."
+    for time in dict.fromkeys((comparison.inspect_at, comparison.seconds)):
+        nearest = lane.series["time"][lane.series.frame_at(time)]
+        if lane.run.recording and abs(nearest - time) > 1e-6 * comparison.seconds:
+            yield f"has no frame at {time:g} s. Its figures for then are those at {nearest:g} s."
+
+
 def conclusions(comparison: Comparison) -> list[str]:
     """For each scene and key, from the pairs of runs that differ in that key alone."""
     study, lines = comparison.study, []
@@ -129,11 +141,8 @@ def conclusions(comparison: Comparison) -> list[str]:
             )
         prefix = f"{lanes[0].case.source_name}: " * (len(study.sources) > 1)
         lines += [prefix + text for text in said]
-    lines += [
-        f"Run {place} is {other.name}'s. Its figures are derived from what that recorded."
-        for place, lane in enumerate(comparison.lanes, 1)
-        if (other := lane.scene.other_solver) and lane.run.branch.is_other_solvers
-    ]
+    for place, lane in enumerate(comparison.lanes, 1):
+        lines += [f"Run {place} {text}" for text in _caveats(comparison, lane)]
     failures = enumerate((lane.figures.stopped for lane in comparison.lanes), 1)
     return lines + [f"Run {place}: {why}" for place, why in failures if why]
 

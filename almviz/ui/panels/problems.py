@@ -26,18 +26,20 @@ class ProblemsPanel(Panel):
             "Frames": "The first and last, and how many had it. Repeats within 0.5 s are one line.",
         }
         self.listing = Listing(headings, self._go_to)
+        self._empty = placeholder()
         self._pages = QStackedLayout(self)
-        self._pages.addWidget(
-            placeholder(
-                "None so far. A bad start, the speed cap, rows at the wall, pairs with no "
-                "separator and values that are not finite are listed here."
-            )
-        )
+        self._pages.addWidget(self._empty)
         self._pages.addWidget(self.listing)
 
     def refresh(self) -> None:
         problems = self.session.status.problems
         self.listing.show_lines([(problem.title, _frames(problem)) for problem in problems])
+        self._empty.setText(
+            "None so far. Of another solver, only a bad start and crossed edges can be known."
+            if self.session.status.is_other_solvers
+            else "None so far. A bad start, the speed cap, rows at the wall, pairs with no "
+            "separator and values that are not finite are listed here."
+        )
         self._pages.setCurrentIndex(int(bool(problems)))
 
     def _go_to(self, line: int) -> None:

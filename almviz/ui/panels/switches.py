@@ -19,7 +19,7 @@ from almviz.core.overrides import parse_value
 from almviz.ui.panels.panel import Panel
 from almviz.ui.session import Session
 from almviz.ui.widgets import Choices, Field, label, restyle, tooltip
-from solver.domains import Choice
+from solver.domains import Choice, Flag
 from solver.switches import SWITCHES, Contact, Group, Settings
 
 _NAME_WIDTH, _UNIT_WIDTH = 112, 44  # px
@@ -47,7 +47,10 @@ class SwitchEditor(QWidget):
         layout.setSpacing(4)
         layout.addWidget(self.title)
         self.editor: Choices | Field
-        if isinstance(switch.domain, Choice):
+        if isinstance(switch.domain, Flag):
+            self.editor = Choices(("false", "true"), self._type, "")
+            layout.addWidget(self.editor, 1)
+        elif isinstance(switch.domain, Choice):
             self.editor = Choices(switch.domain.options, self._send, "")
             layout.addWidget(self.editor, 1)
         else:
@@ -65,7 +68,7 @@ class SwitchEditor(QWidget):
         if isinstance(self.editor, Choices):
             options = getattr(SWITCHES[self._name].domain, "options", ())
             self.editor.addItems([o for o in options if self.editor.findText(o) < 0])  # a new rule
-            self.editor.show_choice(value)
+            self.editor.show_choice(format_value(value))
         else:
             self.editor.show_text(format_value(value))
         if isinstance(self.title, QCheckBox):
@@ -96,7 +99,7 @@ class MetricCard(QFrame):
                 "row's force is nearly all old multiplier, unless the floor raises ρ.",
                 "ρ in use": "The least and the greatest over this frame's rows.",
                 "Rows on the floor": "The share of rows whose ρ the floor raised.",
-                "Speed cap": "The motion budget over the time step. No vertex goes faster.",
+                "Speed cap": "The motion budget over the time step. redetect lifts it.",
             }.items()
         ):
             widgets = (label(name, "muted"), label())

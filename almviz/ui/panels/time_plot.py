@@ -82,7 +82,11 @@ class TimePlot(PlotPanel):
         self.plot.setRange(xRange=(0, end), yRange=heights, padding=0.03)
         self.cursor_line.setValue(status.frame.time)
         is_new = all(len(values) == 1 for values in drawn)
-        if status.scene.other_solver and not any(np.isfinite(v[1:]).any() for v in drawn):
+        if (
+            status.scene.other_solver
+            and status.can_step
+            and not any(np.isfinite(v[1:]).any() for v in drawn)
+        ):
             empty = empty or "Not known: it was not recorded."
         self.say_when_empty(empty or ("Press Space to play." if is_new else ""))
         self._mark_events(end)

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
 from pyvistaqt import QtInteractor
 
 from almviz.core.frame import Moment
+from almviz.core.inspection import why_none_is_pushed
 from almviz.core.study.comparison import Comparison, Lane, Sight
 from almviz.ui.graph import Curve, Graph, Line
 from almviz.ui.panels.edge_on import EdgeOnDiagram
@@ -187,5 +188,5 @@ class RunCard(QWidget):
         if isinstance(self.content, Graph):
             show_tilts(self.content, sight.frame, Moment.APPLIED, loaded_only=False)
         else:
-            empty = "No free vertex is pushed sideways."
+            empty = why_none_is_pushed(sight.frame)
             self.content.show_fan(sight.fan, self._palette, empty, None)

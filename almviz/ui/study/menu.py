@@ -30,7 +30,7 @@ from almviz.ui.actions import Actions
 from almviz.ui.satellites import Satellites
 from almviz.ui.session import Session
 from almviz.ui.widgets import Choices, label, restyle, tooltip
-from solver.domains import Choice
+from solver.domains import Choice, Flag
 from solver.switches import SWITCHES, Settings
 
 _LINES = 5
@@ -164,6 +164,8 @@ def _usual_values(name: str) -> str:
     if name not in SWITCHES:
         return ""
     domain = SWITCHES[name].domain
+    if isinstance(domain, Flag):
+        return "false,true"
     return (
         ",".join(domain.options)
         if isinstance(domain, Choice)

@@ -1,0 +1,45 @@
+"""What overlays cost, against the bare meshes."""
+
+import statistics
+import time
+from collections.abc import Iterator
+
+from almviz.core.run import Run
+from almviz.core.scene_file import load_scene
+from almviz.view.options import Scope, ViewOptions
+from almviz.view.overlays import OVERLAYS
+from almviz.view.picture import offscreen_plotter
+from almviz.view.stage import Stage
+from almviz.view.subject import Subject
+from benchmarks.result import Result, at_most
+from benchmarks.scenes import patch_on_plate
+
+_BARE = ViewOptions(overlays=frozenset({"edges"}))
+_ALL = ViewOptions(overlays=frozenset(OVERLAYS), scope=Scope.ALL)
+
+
+def overlays() -> Iterator[Result]:
+    """From a frame to its finished picture at 1280x800, as in playback: with no multisampling."""
+    plotter = offscreen_plotter()
+    window, stage = plotter.render_window, Stage(plotter)
+    window.SetMultiSamples(0)
+    window.SetSize(1280, 800)
+    for scene, options, name, target in (
+        (load_scene("resting-patch"), ViewOptions(), "default overlays", 2),
+        (patch_on_plate(100, 128), ViewOptions(), "default overlays", 2),
+        (patch_on_plate(40, 48), _ALL, "all overlays", 5),
+    ):
+        run, times = Run(scene), {_BARE: [], options: []}  # type: ignore[var-annotated]
+        for _ in range(20):
+            run.step()
+            for chosen, taken in times.items():
+                began = time.perf_counter()
+                stage.show(subject := Subject(scene, run.frame, chosen))
+                window.Render()
+                window.WaitForCompletion()
+                taken.append(1e3 * (time.perf_counter() - began))
+        bare, full = (statistics.median(taken[5:]) for taken in times.values())
+        detail = f"{full:.0f} ms, {len(subject.in_scope):,} rows drawn"
+        yield at_most(f"{scene.source}: {name} / bare meshes", full / bare, target, detail)
+    stage.close()
+    plotter.close()

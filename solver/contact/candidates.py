@@ -1,0 +1,122 @@
+"""The pairs that may be rows, and the arrays for them. Steps share these, only to save time.
+
+Pairs are searched for a skin beyond the reach. They then include every row of any pose within half
+a skin, so a scene that hardly moves needs no new search and no new arrays. They are stored in
+bands, nearest first, so that those which are awake lie together.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from solver.arrays import Flags, Floats, Groups, Ints
+from solver.contact.rows import ASLEEP, Rows, new_rows, rows_by_vertex
+from solver.geometry.closest import combine, load_pair, witness_weights
+from solver.jit import called, inline, kernel
+from solver.model import Model
+from solver.team import ROWS, Member, Team, part, parts
+from solver.vectors import dot
+
+_BANDS, _NEAR_BANDS = 32, 12
+
+
+class Candidates(NamedTuple):
+    rows: Rows
+    places: Groups  # each free vertex's 4·row + slot, in key order
+    near_places: Groups  # the same for the rows before `near_end`, which is far less to go through
+    near_end: int
+    keys: Ints  # sorted
+    by_key: Ints  # the row of each of those
+    distance: Floats  # (R,) m at `pose`
+    band_tops: Floats  # m
+    band_ends: Ints  # rows
+    awake_end: Ints  # (1,) no row from here on is awake, or has a multiplier
+    pose: Floats  # (V, 3) where they were searched for
+    skin: float  # m
+
+
+def build_candidates(
+    model: Model, keys: Ints, pose: Floats, margin: float, reach: float, skin: float, team: Team
+) -> Candidates:
+    distance = np.empty(len(keys))
+    team.run(len(keys), _measure, new_rows(model, keys), pose, distance)
+    # Narrow near the margin, where most of the rows that matter are.
+    tops = margin + (reach + skin - margin) * np.square(np.arange(_BANDS) / (_BANDS - 1))
+    tops[-1] = math.inf
+    bands = np.minimum(np.searchsorted(tops, distance), _BANDS - 1).astype(np.uint8)
+    order, by_key = np.argsort(bands, kind="stable"), np.empty(len(keys), np.uint32)
+    by_key[order] = np.arange(len(keys))
+    rows = new_rows(model, keys[order])
+    rows.idle[:] = ASLEEP
+    ends, places = (
+        np.cumsum(np.bincount(bands, minlength=_BANDS)),
+        rows_by_vertex(rows, by_key, model.free),
+    )
+    near_end = int(ends[_NEAR_BANDS if skin else -1])  # with no skin, they serve only one step
+    return Candidates(
+        rows=rows,
+        places=places,
+        near_places=rows_by_vertex(rows, by_key[by_key < near_end], model.free) if skin else places,
+        near_end=near_end,
+        keys=keys,
+        by_key=by_key,
+        distance=distance[order],
+        band_tops=tops,
+        band_ends=ends,
+        awake_end=np.zeros(1, np.int64),
+        pose=pose.copy(),
+        skin=float(skin),
+    )
+
+
+@called
+def _squared_distance(split: int, vertices: Ints, row: int, pose: Floats) -> float:
+    x = load_pair(pose, vertices, row)
+    between = combine(witness_weights(split, x), x)
+    return dot(between, between)
+
+
+@kernel
+def _measure(me: Member, rows: Rows, pose: Floats, out: Floats) -> None:
+    for first in parts(me, len(out), ROWS):
+        for row in part(first, len(out), ROWS):
+            out[row] = math.sqrt(_squared_distance(rows.split[row], rows.vertices, row, pose))
+
+
+@inline
+def is_row(found: Candidates, row: int, origin: Floats, reach: float) -> bool:
+    """Whether the pair is within reach at the pose of the step's detection."""
+    if found.skin == 0.0 or found.distance[row] + found.skin < reach:
+        return True
+    rows = found.rows
+    return _squared_distance(rows.split[row], rows.vertices, row, origin) < reach * reach
+
+
+@inline
+def places_to_visit(found: Candidates) -> Groups:
+    """They include all rows that are awake."""
+    return found.near_places if found.awake_end[0] <= found.near_end else found.places
+
+
+@inline
+def end_of_band(found: Candidates, distance: float) -> int:
+    """No row from here on is that near."""
+    band = 0
+    while band + 1 < len(found.band_tops) and not distance <= found.band_tops[band]:
+        band += 1
+    return found.band_ends[band]
+
+
+def rows_in_reach(found: Candidates, origin: Floats, reach: float, team: Team) -> Ints:
+    """In key order."""
+    is_in = np.empty(len(found.keys), np.bool_)
+    team.run(len(is_in) // 4, _mark_rows, found, origin, reach, is_in)
+    return found.by_key[is_in[found.by_key]]
+
+
+@kernel
+def _mark_rows(me: Member, found: Candidates, origin: Floats, reach: float, out: Flags) -> None:
+    for first in parts(me, len(out), ROWS):
+        for row in part(first, len(out), ROWS):
+            out[row] = is_row(found, row, origin, reach)

@@ -1,0 +1,71 @@
+"""Multipliers go from one detection's rows to the next one's by the identity of their pairs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from solver.arrays import Floats, Ints
+from solver.codes import Idle
+from solver.contact.candidates import Candidates, is_row
+from solver.contact.rows import ASLEEP, Rows
+from solver.jit import as_index, inline
+from solver.state import Multipliers
+from solver.vectors import ZERO, load, scale, store
+
+NO_PLANES = np.empty((0, 3))
+
+
+class Carried(NamedTuple):
+    multipliers: Multipliers
+    planes: Floats  # (M, 3) their n, within a step; from one step to the next, none
+    share: float  # of the multipliers
+
+
+def in_key_order(rows: Rows, chosen: Ints) -> Ints:
+    return chosen[np.argsort(rows.keys[chosen], kind="stable")]
+
+
+def multipliers_of(rows: Rows, chosen: Ints) -> Multipliers:
+    return Multipliers(rows.keys[chosen], rows.multiplier[chosen], rows.multiplier_tangent[chosen])
+
+
+@inline
+def clear_rows(rows: Rows, span: range) -> None:
+    """Of what the step before left in them."""
+    for row in span:
+        rows.idle[row] = ASLEEP
+        if rows.multiplier[row] != 0.0:
+            rows.multiplier[row] = 0.0
+            store(rows.multiplier_tangent, row, ZERO)
+
+
+@inline
+def carry(found: Candidates, carried: Carried, span: range, origin: Floats, reach: float) -> int:
+    """Give some of what is carried to its rows. Returns the end of the rows that got any."""
+    rows, old, place, end = found.rows, carried.multipliers, as_index(0), 0
+    for entry in span:
+        place = _first_not_below(found.keys, old.keys[entry], place)
+        if place == len(found.keys) or found.keys[place] != old.keys[entry]:
+            continue
+        row = as_index(found.by_key[place])
+        if not is_row(found, row, origin, reach):
+            continue
+        rows.multiplier[row], end = carried.share * old.normal[entry], max(end, row + 1)
+        if rows.multiplier[row] != 0.0:
+            store(rows.multiplier_tangent, row, scale(carried.share, load(old.tangent, entry)))
+        if len(carried.planes):
+            rows.idle[row] = Idle.NO.value
+            store(rows.normal, row, load(carried.planes, entry))
+    return end
+
+
+@inline
+def _first_not_below(keys: Ints, key: int, low: int) -> int:
+    """From `low` on. It is seldom far, so the stride grows from 1."""
+    stride = 1
+    while stride:
+        if low + stride <= len(keys) and keys[low + stride - 1] < key:
+            low, stride = low + stride, 2 * stride
+        else:
+            stride //= 2
+    return low

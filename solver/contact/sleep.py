@@ -1,0 +1,97 @@
+"""Rows that cannot matter yet sleep: they get no plane and no closest-point work.
+
+A side of a pair has come no closer, since the search, than the furthest that any of its anchors has
+gone. Its trial lies no further beyond any plane than its longest lead. So along n or d,
+
+    gap at the trial ≥ distance at the search − Σ over both sides (greatest travel + greatest lead)
+
+A row with no multiplier is released while that bound is above the margin, and stops no vertex while
+it is above 0. A plane depends on the anchor alone, so one that is built late is the same plane.
+"""
+
+from typing import NamedTuple
+
+from solver.arrays import Flags, Floats
+from solver.contact.candidates import Candidates, is_row
+from solver.contact.law import Law
+from solver.contact.metric import Compliance
+from solver.contact.planes import rebuild_plane
+from solver.contact.rows import ASLEEP, Rows
+from solver.geometry.closest import VERTEX_TRIANGLE
+from solver.jit import inline
+from solver.poses import Poses
+from solver.vectors import load, norm, sub
+
+# A vertex's sway (V, 2) is its anchor's travel since the search, and a bound on its trial's lead.
+TRAVEL, LEAD = 0, 1
+
+_GUARD = 0.001  # margins: covers rounding, and the slab
+_HEADROOM = 0.005  # margins that a trial may move before rows are looked at again
+
+
+class Watch(NamedTuple):
+    """What tells whether a row must be awake."""
+
+    sway: Floats  # (V, 2)
+    greatest_lead: Floats  # (1,) m
+    moved: Flags  # (V,) whose anchors moved in the last commit
+    compliance: Compliance
+
+
+@inline
+def set_sway(law: Law, sway: Floats, poses: Poses, searched: Floats, vertex: int) -> None:
+    anchor = load(poses.anchor, vertex)
+    sway[vertex, TRAVEL] = norm(sub(anchor, load(searched, vertex)))
+    sway[vertex, LEAD] = norm(sub(load(poses.trial, vertex), anchor)) + _HEADROOM * law.margin
+
+
+@inline
+def has_outgrown(sway: Floats, poses: Poses, vertex: int) -> bool:
+    """Whether the trial has left its bound."""
+    return norm(sub(load(poses.trial, vertex), load(poses.anchor, vertex))) > sway[vertex, LEAD]
+
+
+@inline
+def _least_gap(found: Candidates, row: int, sway: Floats) -> float:
+    rows = found.rows
+    i, j, k, m = rows.vertices[row]
+    first, second = (i, j) if rows.split[row] == VERTEX_TRIANGLE else (j, k)
+    gap = found.distance[row]
+    for what in (TRAVEL, LEAD):
+        gap -= max(sway[i, what], sway[first, what])
+        gap -= max(sway[second, what], sway[k, what], sway[m, what])
+    return gap
+
+
+@inline
+def _has_moved(rows: Rows, row: int, moved: Flags) -> bool:
+    i, j, k, m = rows.vertices[row]
+    return moved[i] | moved[j] | moved[k] | moved[m]
+
+
+@inline
+def horizon(law: Law, forces_follow: bool) -> float:
+    """Rows that may come this close must be awake, m."""
+    return law.margin * (forces_follow + _GUARD)
+
+
+@inline
+def wake_rows(
+    law: Law, found: Candidates, span: range, poses: Poses, watch: Watch, gap: float, is_new: bool
+) -> int:
+    """Give each row that may come within `gap` its plane. Returns the end of those that are awake.
+
+    `is_new` says whether the anchor is, so that planes which were built before are out of date.
+    """
+    rows, end = found.rows, 0
+    for row in span:
+        is_asleep = rows.idle[row] == ASLEEP
+        if is_asleep or (is_new and _has_moved(rows, row, watch.moved)):
+            if rows.multiplier[row] == 0.0 and _least_gap(found, row, watch.sway) > gap:
+                rows.idle[row] = ASLEEP
+                continue
+            if is_asleep and not is_row(found, row, poses.origin, law.reach):
+                continue
+            rebuild_plane(law, rows, row, poses.anchor, watch.compliance)
+        end = row + 1
+    return end
