@@ -22,12 +22,12 @@ from almviz.core.opening import open_source
 from almviz.core.recording.writer import DEFAULT_ROWS_BUDGET, save_run
 from almviz.core.row_arrays import row_arrays
 from almviz.core.scene import Scene
-from almviz.core.stepping import Checkpoint
 from almviz.core.study.plan import Study
 from almviz.core.study.scan import Scan
 from almviz.core.units import MEGABYTE
 from solver import support
 from solver.domains import NON_NEGATIVE, POSITIVE, Number
+from solver.step import Checkpoint
 from solver.support import Rule
 
 _COUNT = Number(low=0, whole=True)

@@ -3,6 +3,7 @@ import threading
 import pytest
 from hypothesis import settings
 
+from almviz.core.kernels import warm_up
 from almviz.core.plugins import LOADED
 from solver.support import RULES
 
@@ -22,3 +23,18 @@ def _isolated(tmp_path, monkeypatch):
     RULES.update(rules)
     LOADED.clear()
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("almviz")]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--soak", action="store_true", help="the long form of the tests that have one")
+
+
+@pytest.fixture
+def soak(request):
+    return request.config.option.soak
+
+
+def pytest_sessionstart(session):
+    """Compile once, before the tests are shared out between processes."""
+    if not hasattr(session.config, "workerinput"):
+        warm_up()

@@ -1,64 +1,24 @@
-"""`almviz`: finds the command, runs it, and turns errors into a message and an exit code."""
+"""`almviz`: runs a command, and turns errors into a message and an exit code."""
 
-import argparse
-import contextlib
-import difflib
 import io
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
-from almviz.cli import check, compare, explain, rows, run, scan, scenes, window
-from almviz.cli.arguments import Parser
+from almviz.cli.interrupts import interruptible
 from almviz.cli.output import Exit, warn
 from almviz.core.errors import AlmvizError, InputError
-from almviz.core.plugins import load_plugin
-from almviz.core.scene_file import bundled_scenes
-from almviz.core.version import VERSION
-
-COMMANDS = {
-    "scenes": scenes,
-    "check": check,
-    "run": run,
-    "rows": rows,
-    "compare": compare,
-    "scan": scan,
-    "explain": explain,
-}
-
-
-def _parse(arguments: list[str]) -> argparse.Namespace:
-    first = arguments[0].casefold() if arguments else ""
-    if first in COMMANDS:
-        command, arguments = COMMANDS[first], arguments[1:]
-        parser = Parser(prog=f"almviz {first}", description=command.__doc__)
-    else:
-        command = window
-        nearest = difflib.get_close_matches(first, COMMANDS, n=1)
-        if nearest and not (
-            first in bundled_scenes() or "." in first or Path(arguments[0]).exists()
-        ):
-            raise InputError(f"no command '{arguments[0]}'. Did you mean '{nearest[0]}'?")
-        listing = [f"  {name:9}{module.__doc__}" for name, module in COMMANDS.items()]
-        epilog = "\n".join(["commands (almviz COMMAND --help says more):", *listing])
-        parser = Parser(prog="almviz", description=window.__doc__, epilog=epilog)
-        parser.add_argument("--version", action="version", version=f"almviz {VERSION}")
-    command.configure(parser)
-    parser.set_defaults(execute=command.execute)
-    return parser.parse_args(arguments)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # λ and ρ on a narrow encoding
     try:
-        options = _parse(list(sys.argv[1:] if arguments is None else arguments))
-        for path in getattr(options, "plugin", ()):
-            with contextlib.redirect_stdout(sys.stderr):  # standard output is for results
-                load_plugin(path)
-        code: int = options.execute(options)
-        sys.stdout.flush()
+        with interruptible():
+            from almviz.cli.commands import execute  # slow enough for Ctrl+C to fall in it
+
+            code = execute(list(sys.argv[1:] if arguments is None else arguments))
+            sys.stdout.flush()
     except AlmvizError as error:
         warn(str(error), "error")
         return Exit.BAD_INPUT if isinstance(error, InputError) else Exit.FAILED

@@ -6,11 +6,12 @@ import numpy as np
 
 from almviz.core.frame import Frame, Inside, Moment
 from almviz.core.readout import read_balance, read_rows
-from almviz.core.stepping import Checkpoint, Stepper
+from almviz.core.stepping import Stepper
 from solver.arrays import Floats
 from solver.contact.readings import read_forces
 from solver.phases import ALL_COLOURS, Action, Schedule, schedule_of
 from solver.state import State
+from solver.step import Checkpoint
 from solver.switches import Contact, Settings
 
 

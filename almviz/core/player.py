@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import sys
 import threading
 import time
@@ -10,10 +11,9 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, TypeVar
 
-from almviz.core.branch import Branch
 from almviz.core.conditions import Condition, parse_condition
+from almviz.core.details import Details
 from almviz.core.errors import InputError, RunError
-from almviz.core.frame import Frame
 from almviz.core.history import DEFAULT_BUDGET
 from almviz.core.opening import Opened, scene_of
 from almviz.core.pacing import Pacer
@@ -23,16 +23,14 @@ from almviz.core.recording.writer import save_run
 from almviz.core.run import Run, changed_settings
 from almviz.core.series import TIME_TOLERANCE
 from almviz.core.status import unstarted
-from almviz.core.stepping import Checkpoint
-from almviz.core.trace import Trace
 from almviz.core.worker import AbandonedError, Work, Worker, abandon_if
 from solver.arrays import Floats
+from solver.step import Checkpoint
 
 Result = TypeVar("Result")
 Action = Callable[[Run, Checkpoint], Result]
 
 _QUIET = 0.05  # s without a command before the details of a paused frame are filled in
-_FILL_SLICE = 0.1  # s of following a row back, between two statuses
 _END_OF_RECORDING = (
     "The recording ends here. Run > Continue goes on from any frame in almviz's solver."
 )
@@ -59,9 +57,7 @@ class Player:
         self._run: Run | None = None
         self._kernels_ready = self._closed = False
         self._pacer = Pacer(1.0, 0.0, 0.0)
-        self._trace: Trace | None = None
-        self._traced: Branch | None = None
-        self._detailed: Frame | None = None  # the frame whose convergence is known
+        self._details: Details | None = None
         self._new_breakpoints: set[Condition] = set()  # they fire even if they held before
         self._saved: object = None  # the run's outline when it was last the same as its file
         self._interrupts = 0  # raised to cancel the steps that were asked for before
@@ -238,10 +234,11 @@ class Player:
             return None
         if status.playing:
             return min(self._pacer.wait(time.perf_counter(), run.frame.time), 60.0), self._play_one
-        if self._detailed is not run.frame:
-            return _QUIET, self._fill_details
+        assert self._details
+        if self._details.lacks_convergence:
+            return _QUIET, functools.partial(self._fill, self._details.fill_convergence)
         if status.trace and status.trace.missing and not status.error:
-            return 0.0, self._fill_trace
+            return 0.0, functools.partial(self._fill, self._details.fill_trace)
         return None
 
     def _unless_commanded(self) -> Callable[[], None]:
@@ -281,28 +278,14 @@ class Player:
             pace = self._pacer.pace(time.perf_counter(), frame.time)
             self._publish(pace=pace, error=self.status.error)
 
-    def _fill_details(self) -> None:
-        run, checkpoint = self._run, self._unless_commanded()
-        assert run
-        self._detailed = run.frame  # so that an error is met once
-        try:
-            self._update(convergence=run.convergence(checkpoint))
-        except AbandonedError:
-            self._detailed = None
-
-    def _fill_trace(self) -> None:
-        run, trace, checkpoint = self._run, self._trace, self._unless_commanded()
-        assert run
-        assert trace
-        frames, until = run.series.frames, time.perf_counter() + _FILL_SLICE
-        while time.perf_counter() < until and (index := trace.first_missing(frames)) is not None:
-            checkpoint()
-            trace.note(run.replay.frame(run.branch, index, checkpoint))
-        self._update(trace=trace.view(frames))
+    def _fill(self, work: Callable[[Callable[[], None]], None]) -> None:
+        assert self._details
+        work(self._unless_commanded())
+        self._update(convergence=self._details.convergence, trace=self._details.trace())
 
     def _follow(self, key: int | None) -> None:
-        if self._run:
-            self._trace = None if key is None else Trace(self._run.scene, key)
+        if self._details:
+            self._details.follow(key)
             self._publish()
 
     def _start_run(self, opened: Opened) -> None:
@@ -323,7 +306,7 @@ class Player:
         breakpoints = tuple(map(parse_condition, bookmark.breakpoints)) if bookmark else ()
         if not self._run:  # those from the command line
             breakpoints = tuple(dict.fromkeys(self.status.breakpoints + breakpoints))
-        self._run, self._opened = run, opened
+        self._run, self._details, self._opened = run, Details(run), opened
         self._saved = _outline(run) if run.recording else None
         self._follow(bookmark.followed if bookmark else None)
         self._update(breakpoints=breakpoints, file=run.scene.source if run.recording else "")
@@ -342,23 +325,12 @@ class Player:
         self._pacer = Pacer(self.status.speed, time.perf_counter(), self.status.frame.time)
 
     def _publish(self, **more: Any) -> None:
-        run, trace = self._run, self._trace
+        run, details = self._run, self._details
         ghosts: tuple[Floats, ...] = ()
         assert run
-        if trace:
-            if run.branch is not self._traced:
-                is_child = self._traced and run.branch.parent == self._traced.number
-                trace.keep_until(run.branch.fork if is_child else 0)
-            trace.note(run.frame)
-        self._traced = run.branch
+        assert details
         with contextlib.suppress(AbandonedError):
             ghosts = run.ghosts(abandon_if(lambda: self._closed))
-        shown = self.status.frame
-        is_same_step = run.frame is shown or (
-            run.frame.inside
-            and shown.inside
-            and (run.frame.index, run.frame.inside.substep) == (shown.index, shown.inside.substep)
-        )
         self._update(
             scene=run.scene,
             frame=run.frame,
@@ -373,8 +345,8 @@ class Player:
             problems=find_problems(
                 run.series, run.branch.failure, (*run.flaws, *scene_flaws(run.scene))
             ),
-            convergence=self.status.convergence if is_same_step else None,
-            trace=trace.view(run.series.frames) if trace else None,
+            convergence=details.convergence,
+            trace=details.trace(),
             is_unsaved=self._saved not in (None, _outline(run)),
             history_bytes=run.history.nbytes,
             **{"note": "", "error": "", **more},

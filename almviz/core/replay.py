@@ -11,11 +11,12 @@ from almviz.core.derived import DerivedFrames
 from almviz.core.errors import InputError, RunError
 from almviz.core.frame import Frame, Origin
 from almviz.core.history import History
-from almviz.core.stepping import Checkpoint, Stepper
+from almviz.core.stepping import Stepper
 from almviz.core.units import quantity
 from solver.arrays import Floats
 from solver.errors import StepError
 from solver.state import State
+from solver.step import Checkpoint
 from solver.switches import Settings
 
 

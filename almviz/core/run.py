@@ -19,10 +19,11 @@ from almviz.core.replay import Replay, as_recomputed
 from almviz.core.scene import Scene
 from almviz.core.scene_keys import Text
 from almviz.core.series import TIME_TOLERANCE, Series, SeriesLog
-from almviz.core.stepping import Checkpoint, Stepper
+from almviz.core.stepping import Stepper
 from solver.arrays import Floats
 from solver.errors import StepError
 from solver.state import State
+from solver.step import Checkpoint
 from solver.switches import Settings
 
 _MOST_GHOSTS = 4

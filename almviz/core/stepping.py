@@ -15,12 +15,9 @@ from solver.contact.readings import read_forces
 from solver.material.elastic import elastic_energy
 from solver.model import build_model
 from solver.state import State, initial_state
-from solver.step import Step
+from solver.step import Checkpoint, Step
 from solver.switches import Contact, Settings
 from solver.workspace import Workspace
-
-# Called often during long work. It may raise, to abandon that work.
-Checkpoint = Callable[[], None] | None
 
 
 class Stepper:

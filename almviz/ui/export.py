@@ -18,8 +18,9 @@ from PySide6.QtWidgets import (
 
 from almviz.core.errors import AlmvizError
 from almviz.ui.dialogs import ask_for_file
+from almviz.ui.plate_labels import to_qimage
 from almviz.ui.session import Session
-from almviz.ui.viewport import Viewport, to_qimage
+from almviz.ui.viewport import Viewport
 from almviz.ui.widgets import label
 from almviz.view.picture import save_png
 from almviz.view.sizes import DEFAULT_SIZE, LARGEST_SIDE, SMALLEST_SIDE

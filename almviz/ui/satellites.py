@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QWidget
 from almviz.core.opening import Opened
 from almviz.core.run import Run
 from almviz.core.series import TIME_TOLERANCE
-from almviz.core.stepping import Checkpoint
 from almviz.core.study.comparison import Comparison
 from almviz.core.study.scan import Scan
 from almviz.ui.explainer.window import ExplainerWindow
@@ -17,6 +16,7 @@ from almviz.ui.preferences import Preferences
 from almviz.ui.study.compare_window import CompareWindow
 from almviz.ui.study.scan_window import ScanWindow
 from almviz.view.options import ViewOptions
+from solver.step import Checkpoint
 
 Window = TypeVar("Window", bound=QWidget)
 

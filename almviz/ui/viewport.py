@@ -2,15 +2,15 @@
 
 from PIL import Image
 from PySide6.QtCore import QEvent, QObject, QPointF, QSize, Qt
-from PySide6.QtGui import QImage, QKeyEvent, QMouseEvent, QPixmap
-from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
+from PySide6.QtGui import QKeyEvent, QMouseEvent
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 from pyvistaqt import QtInteractor
 
 from almviz.core.recording.bookmark import Bookmark
+from almviz.ui.plate_labels import PlateLabels
 from almviz.ui.session import Session
 from almviz.view.camera import Preset
 from almviz.view.picture import plates, take_picture
-from almviz.view.plates import INSET
 from almviz.view.stage import Stage
 from almviz.view.subject import Subject
 
@@ -18,11 +18,6 @@ _CLICK_SLOP = 4  # px that the pointer may move and still click
 _ROOMY = 420  # px of height below which the caption and legend shrink
 _SAMPLES = 4
 _SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
-
-
-def to_qimage(image: Image.Image) -> QImage:
-    data = image.convert("RGBA").tobytes()
-    return QImage(data, image.width, image.height, QImage.Format.Format_RGBA8888).copy()
 
 
 def is_vtk_key(event: QEvent) -> bool:
@@ -45,10 +40,7 @@ class Viewport(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.plotter)
 
-        self._labels = [QLabel(self), QLabel(self)]  # the caption and the legend
-        self._plates: list[Image.Image | None] = [None, None]
-        for plate in self._labels:
-            plate.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self._plates = PlateLabels(self, 2)  # the caption and the legend
         self._pressed_at: QPointF | None = None
         self._driver = ""
         self._bookmark: Bookmark | None = None
@@ -144,14 +136,5 @@ class Viewport(QWidget):
     def _place_plates(self) -> None:
         ratio, size = self.devicePixelRatioF(), self.plotter.size()
         scale = ratio * min(max(size.height() / _ROOMY, 0.75), 1.0)
-        images = plates(self.stage, self._session.status, round(ratio * size.width()), scale)
-        for plate, image, old in zip(self._labels, images, self._plates, strict=True):
-            if image is not old:
-                pixmap = QPixmap.fromImage(to_qimage(image))
-                pixmap.setDevicePixelRatio(ratio)
-                plate.setPixmap(pixmap)
-                plate.adjustSize()
-        self._plates = list(images)
-        caption, legend = self._labels
-        caption.move(INSET, INSET)
-        legend.move(INSET, size.height() - INSET - legend.height())
+        pixels = (round(ratio * size.width()), round(ratio * size.height()))
+        self._plates.show(plates(self.stage, self._session.status, pixels, scale))

@@ -83,7 +83,7 @@ class MarkActor:
         look.LightingOff()
 
     def show(self, corners: Floats | None, palette: Palette, scale: float, *, plain: bool) -> None:
-        """`plain` marks are opaque and a pixel wide, which software GL draws several times as fast."""
+        """`plain` marks are opaque and a pixel wide, which is far faster on software GL."""
         self.actor.SetVisibility(corners is not None)
         if corners is None:
             return

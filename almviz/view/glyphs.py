@@ -17,7 +17,9 @@ def _across(directions: Floats) -> tuple[Floats, Floats]:
     sign = np.copysign(1.0, z)
     a = -1.0 / (sign + z)
     b = x * y * a
-    return np.column_stack([1 + sign * x * x * a, sign * b, -sign * x]), np.column_stack([b, sign + y * y * a, -y])
+    return np.column_stack([1 + sign * x * x * a, sign * b, -sign * x]), np.column_stack(
+        [b, sign + y * y * a, -y]
+    )
 
 
 def segments(starts: Floats, ends: Floats) -> Floats:

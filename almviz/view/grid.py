@@ -15,7 +15,7 @@ from almviz.view.options import ViewOptions
 from almviz.view.overlays import Style
 from almviz.view.palette import RUN_COLOURS
 from almviz.view.picture import offscreen_plotter
-from almviz.view.plates import INSET, draw_plate
+from almviz.view.plates import INSET, Placed, draw_plate, lay_over
 from almviz.view.stage import Stage
 from almviz.view.subject import Subject
 
@@ -59,7 +59,7 @@ class StageGrid:
     def look(self, preset: Preset) -> None:
         self.stages[0].look(preset)
 
-    def plates(self, size: tuple[int, int], scale: float) -> list[tuple[Image.Image, int, int]]:
+    def plates(self, size: tuple[int, int], scale: float) -> list[Placed]:
         """Each run's label and one legend, with their places in a picture of this size."""
         (rows, columns), palette, inset = self.shape, self.options.palette, round(scale * INSET / 2)
         placed = []
@@ -88,9 +88,7 @@ class StageGrid:
         rows, columns = self.shape
         size = (round(scale * _CELL[0] * columns), round(scale * _CELL[1] * rows))
         image = self.stages[0].capture(size, scale, self.stages[1:])
-        for plate, x, y in self.plates(size, scale):
-            image.paste(plate, (x, y), plate)
-        return image
+        return lay_over(image, self.plates(size, scale))
 
 
 @contextlib.contextmanager

@@ -41,7 +41,10 @@ class Mark:
     @property
     def is_many(self) -> bool:
         """Whether there is one for each row or vertex."""
-        return self.style in (Style.ARROW, Style.DASHED_ARROW) or self.colour in ("witness", "plane")
+        return self.style in (Style.ARROW, Style.DASHED_ARROW) or self.colour in (
+            "witness",
+            "plane",
+        )
 
     def legend(self, subject: Subject) -> str:
         return self.label if isinstance(self.label, str) else self.label(subject)

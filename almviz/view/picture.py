@@ -12,29 +12,28 @@ from PIL import Image
 from almviz.core.files import replacing
 from almviz.core.source import Source
 from almviz.view.captions import caption, legend
-from almviz.view.plates import INSET, draw_plate
+from almviz.view.plates import INSET, Placed, draw_plate, lay_over
 from almviz.view.stage import Stage
 
 _NATURAL_SIZE = (1000, 620)  # px at which text and lines are as large as in the window
 
 
-def plates(stage: Stage, source: Source, width: int, scale: float) -> list[Image.Image]:
-    """The caption and the legend of what the stage shows."""
-    subject = stage.subject
+def plates(stage: Stage, source: Source, size: tuple[int, int], scale: float) -> list[Placed]:
+    """The caption and the legend of what the stage shows, in a picture of this size."""
+    subject, inset = stage.subject, round(scale * INSET)
     assert subject
-    texts = (caption(source, subject), legend(subject, stage.marks))
-    return [draw_plate(text, subject.options.palette.panel, width, scale) for text in texts]
+    top, bottom = (
+        draw_plate(text, subject.options.palette.panel, size[0], scale)
+        for text in (caption(source, subject), legend(subject, stage.marks))
+    )
+    return [(top, inset, inset), (bottom, inset, size[1] - inset - bottom.height)]
 
 
 def take_picture(
     stage: Stage, source: Source, size: tuple[int, int], scale: float | None = None
 ) -> Image.Image:
     scale = scale or max(min(size[0] / _NATURAL_SIZE[0], size[1] / _NATURAL_SIZE[1]), 0.7)
-    image, inset = stage.capture(size, scale), round(scale * INSET)
-    top, bottom = plates(stage, source, size[0], scale)
-    image.paste(top, (inset, inset), top)
-    image.paste(bottom, (inset, size[1] - inset - bottom.height), bottom)
-    return image
+    return lay_over(stage.capture(size, scale), plates(stage, source, size, scale))
 
 
 def offscreen_plotter(shape: tuple[int, int] = (1, 1)) -> pv.Plotter:

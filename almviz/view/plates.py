@@ -1,6 +1,7 @@
 """Captions and legends as images, laid over the 3D view in the window and in pictures alike."""
 
 import functools
+from collections.abc import Iterable
 
 from PIL import Image, ImageColor, ImageDraw
 
@@ -12,6 +13,8 @@ INSET = 8  # px from the view's edge, before scaling
 _FONT_SIZE, _PADDING, _SPACING, _SWATCH = 12, 6, 12, 26
 _SMOOTHING = 4
 _BACKDROP_ALPHA = 215
+
+Placed = tuple[Image.Image, int, int]  # a plate, and its top left corner in px
 
 
 @functools.lru_cache(maxsize=64)
@@ -67,3 +70,9 @@ def draw_plate(
         if phrase.swatch:
             plate.paste(phrase.swatch_colour, (x - swatch, y), _swatch(phrase.swatch, swatch, line))
     return plate
+
+
+def lay_over(picture: Image.Image, plates: Iterable[Placed]) -> Image.Image:
+    for plate, x, y in plates:
+        picture.paste(plate, (x, y), plate)
+    return picture

@@ -79,7 +79,9 @@ class Stage:
             self._actors[mark] = MarkActor(mark)
             self._layers[mark.layer].AddActor(self._actors[mark].actor)
         for mark, actor in self._actors.items():
-            actor.show(self.marks.get(mark), palette, scale, plain=subject.is_crowded and mark.is_many)
+            actor.show(
+                self.marks.get(mark), palette, scale, plain=subject.is_crowded and mark.is_many
+            )
         points = self._extent(subject)
         low, high = points.min(axis=0), points.max(axis=0)
         self._bounds = (0.5 * (low + high), float((high - low).max()) + 10 * subject.margin)

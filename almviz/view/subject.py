@@ -91,7 +91,9 @@ class Subject:
             heads=np.where(turned, w, p),
             normal=sign * geometry.normal.take(chosen, axis=0),
             direction=sign * direction,
-            force=sign * rows.forces.total.take(chosen, axis=0) if rows.forces else np.zeros_like(p),
+            force=sign * rows.forces.total.take(chosen, axis=0)
+            if rows.forces
+            else np.zeros_like(p),
         )
 
     @functools.cached_property

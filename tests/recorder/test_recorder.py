@@ -7,6 +7,7 @@ import pytest
 
 import almviz
 from almviz.cli.main import main
+from tests.cli.conftest import Outcome
 from tests.support import PATIENCE, play, record_as_other, small_scene
 
 TRIANGLE = {
@@ -120,6 +121,7 @@ def test_it_is_compared_beside_a_built_in_run(original, tmp_path, capsys):
         ({"pairs": [[0, 1, 2, 3]], "kinds": "vt"}, "names vertex 3"),
         ({"pairs": [[0, 1, 2, 2]], "kinds": "vt"}, "not a vertex and a triangle"),
         ({"pairs": [[0, 1, 1, 2]]}, "kinds must be"),
+        ({"pairs": [[0, 1, 1, 2]], "kinds": "ee", "normals": [[0, 0, 5]]}, "unit vectors"),
         ({"pairs": [[0, 1, 1, 2], [2, 1, 0, 1]], "kinds": "ee"}, "the same pair"),
     ],
 )
@@ -178,3 +180,30 @@ def test_a_write_that_fails_keeps_the_frames_and_the_host_program(tmp_path):
     assert done.returncode == 1
     assert "The frames before it are kept." in done.stderr
     assert_has_frames(tmp_path / "a.almrun", done.stdout)
+
+
+def test_what_cannot_be_known_is_said_and_a_crossing_is_derived(tmp_path, monkeypatch, capsys):
+    def command(line):
+        return Outcome(main(line.split()), *capsys.readouterr())
+
+    monkeypatch.chdir(tmp_path)
+    floor, sail = (
+        [[-1, -1, 0], [1, -1, 0], [0, 1, 0]],
+        np.array([[0, 0, 0.1], [0.1, 0, 0.3], [0, 0.1, 0.3]]),
+    )
+    mesh = {"triangles": range(6), "masses": [1] * 6, "fixed": [1, 1, 1, 0, 0, 0]}
+    for name, start in (("through", 0), ("late", 5)):
+        with almviz.Recorder(f"{name}.almrun", **TRIANGLE | mesh) as recorder:
+            for frame in range(3):
+                recorder.frame(start + frame / 10, [*floor, *(sail - [0, 0, 0.08 * frame])])
+    said = command("run through.almrun --break lateral_force>1").err
+    assert "first in frame 2: Derived from the positions: 2 edges passed through" in said
+    assert "lateral_force is not known in any frame" in said
+    assert command("check through.almrun --json").json["settings"] == {"margin": 0.01, "gap": 0.01}
+    assert (
+        "late.almrun has no motion in the 0.2 s"
+        in command("compare through.almrun late.almrun").err
+    )
+    table = command("compare through.almrun --inspect-at 0.13 --report r.html").out
+    assert "no frame at 0.13 s. Its figures for then are those at 0.1 s" in table
+    assert "forces are not known" in (tmp_path / "r.html").read_text()

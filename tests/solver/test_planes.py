@@ -1,4 +1,3 @@
-import ipctk
 import numpy as np
 import pytest
 
@@ -101,16 +100,3 @@ def test_pressing_for_ever_never_closes_the_gap(offset):
     )
     run, _ = play(scene, 60)
     assert 1e-8 < (run.frame.positions[:9, 2] - offset).min() < 1e-7
-
-
-@pytest.mark.parametrize(
-    ("name", "frames", "contact"),
-    [("fold", 32, "alm"), ("light-patch", 20, "alm"), ("sheet-stack", 12, "penalty")],
-)
-def test_ipctk_finds_no_intersection_after_any_step(name, frames, contact):
-    scene = load_scene(name, [("filter_rings", 1), ("contact", contact)])
-    triangles = scene.cloth.triangles
-    mesh = ipctk.CollisionMesh(scene.start, ipctk.edges(triangles), triangles)
-    run, made = play(scene, frames)
-    assert run.series["loaded_rows"].max() > 20
-    assert not any(ipctk.has_intersections(mesh, frame.positions) for frame in made)

@@ -46,6 +46,10 @@ def test_drop_a_mesh_save_it_as_a_scene_and_edit_that(user, tmp_path):
     assert user.status.frame.index == 4
     assert "frictoin" in banner.text()
 
+    scene.write_text(text + "# mended\n")
+    user.wait(lambda: "frictoin" not in banner.text())
+    assert user.status.frame.index == 4
+
     user.session.select(2)
     user.press("F")
     camera = user.viewport.stage.saved_camera()

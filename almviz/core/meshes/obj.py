@@ -1,11 +1,8 @@
 """Wavefront OBJ. Only `v` and `f` matter, so texture seams do not split the cloth."""
 
-import re
-
 from almviz.core.meshes.faces import (
     Collector,
     Faces,
-    check_counts,
     numbered_lines,
     plain_text,
     whole_numbers,
@@ -16,7 +13,6 @@ def read_obj(content: bytes) -> Faces:
     text, found = plain_text(content), Collector()
     if b"\0" in text[:4096]:
         raise ValueError("it is not text, as an OBJ file is. Check its extension.")
-    check_counts(text.count(b"\nv ") + bool(re.match(b"v ", text)), text.count(b"\nf "))
     for number, words in numbered_lines(text):
         try:
             if words[0] in (b"v", b"V"):

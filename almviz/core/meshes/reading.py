@@ -15,6 +15,7 @@ from almviz.core.meshes.off import read_off
 from almviz.core.meshes.ply import read_ply
 from almviz.core.meshes.polygons import triangulate
 from almviz.core.meshes.repair import leave_out_bad_faces, oddities, weld
+from almviz.core.meshes.sizes import check_size
 from almviz.core.meshes.stl import read_stl
 from almviz.core.meshes.vtk import read_vtk
 from almviz.core.units import counted
@@ -105,7 +106,9 @@ def _content(path: Path) -> bytes:
                 f"it has {size / 1e6:,.0f} MB, and a mesh file may be at most "
                 f"{MAX_MESH_BYTES / 1e6:g} MB. Use a coarser mesh."
             )
-        return path.read_bytes()
+        with path.open("rb") as file:
+            check_size(file, path.suffix.casefold(), size)
+            return file.read()
     except FileNotFoundError:
         beside = [other.name for other in path.parent.glob("*") if is_mesh(other.name)][:20]
         hint = suggestion(path.name, beside) if beside else "Check its path."

@@ -2,33 +2,31 @@
 
 import numpy as np
 
-from almviz.core.meshes.faces import Collector, Faces, check_counts, numbered_lines, plain_text
+from almviz.core.meshes.faces import Collector, Faces, numbered_lines, plain_text
 from solver.arrays import Floats
 
 _HEADER = 84  # bytes; the last four count the triangles
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attributes", "<u2")])
 
 
+def binary_count(head: bytes, size: int) -> int | None:
+    """Of triangles; None for text. A binary file may begin with "solid" too, so its size tells."""
+    count = int.from_bytes(head[_HEADER - 4 : _HEADER], "little")
+    spare = size - _HEADER - count * _FACET.itemsize
+    return count if spare == 0 or (spare > 0 and b"\0" in head[:1024]) else None
+
+
 def read_stl(content: bytes) -> Faces:
-    """A binary file may begin with "solid" too, so its length tells the two kinds apart."""
-    count = int.from_bytes(content[_HEADER - 4 : _HEADER], "little")
-    spare = len(content) - _HEADER - count * _FACET.itemsize
-    if spare == 0 or (spare > 0 and b"\0" in content[:1024]):
-        _check_size(count)
-        points = np.frombuffer(content, _FACET, count, _HEADER)["corners"].reshape(-1, 3)
-    else:
+    if (count := binary_count(content, len(content))) is None:
         points = _read_text(plain_text(content))
+    else:
+        points = np.frombuffer(content, _FACET, count, _HEADER)["corners"].reshape(-1, 3)
     return Faces(points, np.full(len(points) // 3, 3), np.arange(len(points)))
-
-
-def _check_size(triangles: int) -> None:
-    check_counts(triangles // 2)  # once welded, a surface has no fewer vertices
 
 
 def _read_text(text: bytes) -> Floats:
     if b"\0" in text[:1024] or b"solid" not in text[:1024].lower():
         raise ValueError("it is cut off, or not an STL file: its length does not fit its count.")
-    _check_size(text.count(b"endfacet"))
     found, keyword = Collector(), b""
     for number, words in numbered_lines(text):
         keyword = words[0].lower()

@@ -17,9 +17,9 @@ from almviz.core.recording.format import FORMAT, KIND, check_destination, write_
 from almviz.core.recording.layout import ROW, VERTEX, pack_frame
 from almviz.core.recording.stored_scene import write_scene
 from almviz.core.run import Run
-from almviz.core.stepping import Checkpoint
 from almviz.core.version import VERSION
 from solver.state import State
+from solver.step import Checkpoint
 
 DEFAULT_ROWS_BUDGET = 100_000_000  # bytes
 STATE_INTERVAL = 20  # frames

@@ -18,10 +18,10 @@ from almviz.core.opening import Opened, scene_of
 from almviz.core.run import Run
 from almviz.core.scene import Scene
 from almviz.core.series import TIME_TOLERANCE, Series, SeriesLog
-from almviz.core.stepping import Checkpoint
 from almviz.core.study.outcome import Figures, Outcome, figures_from, figures_of, play_out
 from almviz.core.study.plan import MOST_COMPARED, Case, Study
 from solver.arrays import Floats, Ints
+from solver.step import Checkpoint
 
 PARTING = 1 / 20  # of the margin
 

@@ -12,8 +12,8 @@ from almviz.core.frame import Frame
 from almviz.core.run import Run
 from almviz.core.scene import Scene
 from almviz.core.series import TIME_TOLERANCE, Series, Verdict, verdict_of
-from almviz.core.stepping import Checkpoint
 from almviz.core.study.plan import Case
+from solver.step import Checkpoint
 
 
 class Figures(NamedTuple):

@@ -12,9 +12,9 @@ import cloudpickle
 from almviz.core.errors import InputError
 from almviz.core.kernels import warm_up
 from almviz.core.scene import Scene
-from almviz.core.stepping import Checkpoint
 from almviz.core.study.outcome import Figures, Outcome, figures_of
 from almviz.core.study.plan import MOST_SCANNED, Case, Study
+from solver.step import Checkpoint
 from solver.support import RULES, register
 from solver.team import usable_cores
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pyqtgraph as pg
 from PIL import Image
-from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QMouseEvent, QPixmap
-from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QVBoxLayout, QWidget
 from pyvistaqt import QtInteractor
 
 from almviz.core.frame import Moment
@@ -16,7 +16,8 @@ from almviz.core.study.comparison import Comparison, Lane, Sight
 from almviz.ui.graph import Curve, Graph, Line
 from almviz.ui.panels.edge_on import EdgeOnDiagram
 from almviz.ui.panels.tilt_histogram import show_tilts
-from almviz.ui.viewport import is_vtk_key, to_qimage
+from almviz.ui.plate_labels import PlateLabels
+from almviz.ui.viewport import is_vtk_key
 from almviz.ui.widgets import label
 from almviz.view.camera import Preset
 from almviz.view.grid import StageGrid, grid_shape
@@ -52,9 +53,7 @@ class GridView(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.plotter)
         self.setMinimumSize(400, 260)
-        self._labels = [QLabel(self) for _ in range(len(comparison.lanes) + 1)]
-        for plate in self._labels:
-            plate.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self._plates = PlateLabels(self, len(comparison.lanes) + 1)
         self._sights: Sequence[Sight] = ()
 
     def shut_down(self) -> None:
@@ -95,14 +94,7 @@ class GridView(QWidget):
         self.grid.stages[0].refit(size.width() * rows / max(size.height() * columns, 1))
         text_scale = ratio * (0.75 if columns > 2 else 0.88)
         pixels = (round(ratio * size.width()), round(ratio * size.height()))
-        for plate, (image, x, y) in zip(
-            self._labels, self.grid.plates(pixels, text_scale), strict=True
-        ):
-            pixmap = QPixmap.fromImage(to_qimage(image))
-            pixmap.setDevicePixelRatio(ratio)
-            plate.setPixmap(pixmap)
-            plate.adjustSize()
-            plate.move(round(x / ratio), round(y / ratio))
+        self._plates.show(self.grid.plates(pixels, text_scale))
 
 
 class TopView(Graph):

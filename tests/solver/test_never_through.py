@@ -1,0 +1,79 @@
+"""ipctk, which shares no code with us, judges every frame and every motion between two commits."""
+
+import itertools
+
+import ipctk
+import numpy as np
+import pytest
+
+from almviz.core.errors import RunError
+from almviz.core.run import Run
+from almviz.core.scene_file import bundled_scenes, load_scene
+from tests.solver.random_scenes import KINDS, random_scene, random_switches
+from tests.support import scene_of, sheet
+
+# The default check raises false alarms at gaps under 0.1 mm.
+EXACT = ipctk.TightInclusionCCD(tolerance=1e-10, conservative_rescaling=1 - 1e-9)
+ipctk.set_num_threads(1)
+
+
+def first_fault(triangles, anchors):
+    """Both checks are needed: one misses tunnelling, and the other a start that intersects."""
+    mesh = ipctk.CollisionMesh(anchors[0], ipctk.edges(triangles), triangles)
+    for number, (before, after) in enumerate(itertools.pairwise(anchors), 1):
+        if np.array_equal(before, after):
+            continue
+        if not ipctk.is_step_collision_free(mesh, before, after, narrow_phase_ccd=EXACT):
+            return f"commit {number} passes through"
+    return "it ends intersecting" if ipctk.has_intersections(mesh, anchors[-1]) else None
+
+
+def judge(run, frames, switches=dict):
+    for index in range(1, frames + 1):
+        run.change(switches())
+        before = run.frame.positions
+        try:
+            run.step()
+        except RunError as error:
+            assert "not finite" in str(error)  # noqa: PT017
+            assert run.branch.failure, "it is reported"
+            return
+        anchors = [before, *run.anchors(index)]
+        assert np.isfinite(anchors).all()
+        np.testing.assert_array_equal(anchors[-1], run.frame.positions)
+        assert first_fault(run.scene.cloth.triangles, anchors) is None, f"in frame {index}"
+    assert not run.series["no_separator"].any()
+
+
+def test_the_judge_convicts_a_run_with_no_contact():
+    falling = sheet("a", position=[0.01, 0.02, 0.03], velocity=[0, 0, -10])
+    run = Run(scene_of(falling, sheet("b", fixed=True), solver={"contact": "off"}))
+    with pytest.raises(AssertionError, match="passes through"):
+        judge(run, 1)
+
+
+@pytest.mark.parametrize("name", bundled_scenes())
+def test_bundled_scenes(name, soak):
+    scene = load_scene(name, [("filter_rings", 1)])
+    quick = {"gusset-bag": 1, "drape": 3, "fold": 24}.get(name, 12)
+    run = Run(scene, threads=1)
+    judge(run, round(scene.seconds * scene.settings.rate) if soak else quick)
+    assert run.series["loaded_rows"].max() > 0
+
+
+def pytest_generate_tests(metafunc):
+    if "seed" in metafunc.fixturenames:
+        metafunc.parametrize("seed", range(40 if metafunc.config.option.soak else 2))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_random_scenes_with_switches_flipped(kind, seed):
+    chance = np.random.default_rng([seed, len(kind), ord(kind[1])])
+    run = Run(random_scene(kind, chance))
+    assert "Starts crossed" not in [flaw.title for flaw in run.flaws]
+
+    def flips():
+        return {k: v for k, v in random_switches(chance).items() if chance.random() < 0.05}
+
+    judge(run, 36, flips)
+    assert run.series["rows"].max() > 0

@@ -1,0 +1,89 @@
+"""Threads, sleeping rows and reused pairs save time, and change no bit."""
+
+import numpy as np
+import pytest
+
+from almviz.core.run import Run
+from almviz.core.scene_file import load_scene
+from almviz.core.stepping import Stepper
+from benchmarks.scenes import patch_on_plate
+from solver import team
+from solver.contact.readings import read_forces
+from solver.contact.rows import ASLEEP
+from solver.phases import Action
+from solver.step import advance
+from solver.walk import walk
+from tests.solver.random_scenes import KINDS, random_scene
+from tests.support import same_bits
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_any_number_of_threads_gives_the_same_bits(kind, monkeypatch):
+    monkeypatch.setattr(team, "_LEAST_SHARE", 1)
+    scene = random_scene(kind, np.random.default_rng(5))
+    runs = [Run(scene, threads=count) for count in (1, 2, 3)]
+    for _ in range(15):
+        first, *others = (run.step() for run in runs)
+        assert all(same_bits(first, other) for other in others)
+    assert runs[0].series["truncated"][1:].max() > 0
+
+
+@pytest.mark.parametrize("contact", ["alm", "penalty"])
+def test_so_does_a_scene_large_enough_to_be_shared_out(contact):
+    scene = patch_on_plate(20, 24)
+    changes = [{"contact": contact, "friction": 0.3, "contact_stiffness": 1.0, "rho_scale": 0.01}]
+    runs = [Run(scene, threads=count, changes=changes) for count in (1, 3)]
+    assert team.Team(3).size_for(len(runs[0].frame.rows)) == 3
+    assert all(same_bits(runs[0].step(), runs[1].step()) for _ in range(8))
+
+
+def test_reused_pairs_give_what_a_new_search_gives():
+    stepper = Stepper(load_scene("slope"))
+    state, settings, searches = stepper.start, stepper.scene.settings, []
+    for _ in range(60):
+        fresh, step = advance(stepper.model, settings, state), stepper.begin(settings, state)
+        state = step.finish()
+        assert np.array_equal(fresh.positions, state.positions)
+        assert all(map(np.array_equal, fresh.multipliers, state.multipliers))
+        searches.append(step.system.found)
+    assert 1 < len(set(map(id, searches))) < len(searches), "some steps searched, and some did not"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_sleeping_row_has_force_or_would_stop_a_vertex(kind):
+    scene = random_scene(kind, np.random.default_rng(1))
+    stepper, settings = Stepper(scene), scene.settings.changed({"redetect": False, "gap": 0.03})
+    state, slept = stepper.start, 0
+    for _ in range(20):
+        step = stepper.begin(settings, state)
+        for done, phase in enumerate(step.schedule.phases[1:], 1):
+            step.run_to(done)
+            live, (law, rows, poses) = step.system.found.rows, step.snapshot()
+            is_asleep = np.isin(rows.keys, live.keys[live.idle == ASLEEP])
+            slept += is_asleep.sum()
+            if phase.action in (Action.SWEEP, Action.DUAL_UPDATE):
+                assert not read_forces(law, rows, poses).total[is_asleep].any()
+            rises = np.einsum(
+                "ria,ra->ri", (poses.trial - poses.anchor)[rows.vertices], rows.normal
+            )
+            is_first = np.arange(4) < rows.split[:, None]
+            approach = np.maximum(-rises * is_first, 0).max(1) + np.maximum(
+                rises * ~is_first, 0
+            ).max(1)
+            assert (approach < rows.clearance)[is_asleep].all()
+        state = step.finish()
+    assert slept > 0
+
+
+def test_a_member_that_fails_does_not_leave_the_others_waiting():
+    stepper = Stepper(patch_on_plate(20, 24), threads=2)
+    step, crew = stepper.begin(stepper.scene.settings, stepper.start), team.Team(2)
+
+    def kernel(me):
+        if me.rank == 0:
+            raise KeyboardInterrupt
+        walk(me, step.law, step._work, step.schedule.table, False)
+
+    with pytest.raises(KeyboardInterrupt):
+        crew.run(10**6, kernel)
+    assert crew.run(10**6, lambda me: me.size) == 2
