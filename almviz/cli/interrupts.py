@@ -1,4 +1,4 @@
-"""Ctrl+C, wherever it falls. An import may turn it into another error, and a callback may lose it."""
+"""Ctrl+C, wherever it falls. An import may make another error of it, and a callback lose it."""
 
 import contextlib
 import signal

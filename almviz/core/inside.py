@@ -101,7 +101,7 @@ def convergence_of(
     residuals, multipliers = [], []
     for end in ends.values():
         step.run_to(end, checkpoint)
-        applied = step.snapshot(awake_only=True)
+        applied = step.snapshot()
         forces = read_forces(*applied)
         unbalanced = read_balance(step, applied, forces).residual[free]
         residuals.append(np.sqrt(np.square(unbalanced).sum() / max(len(unbalanced), 1)))

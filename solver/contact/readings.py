@@ -81,12 +81,11 @@ def _copy_rows(
 
 
 def read_geometry(rows: Rows, pose: Floats, team: Team = SOLO) -> Geometry:
-    """It shares its normals with the rows."""
     count = len(rows.keys)
     geometry = Geometry(
         pose=pose.copy(),
         weights=np.empty((count, 4)),
-        normal=rows.normal,
+        normal=rows.normal.copy(),
         direction=np.empty((count, 3)),
         gap_normal=np.empty(count),
         gap_direction=np.empty(count),

@@ -12,9 +12,9 @@ from almviz.core.recording.reader import Recording
 from almviz.core.recording.writer import save_run
 from almviz.core.run import Run
 from almviz.core.scene_file import load_scene
-from solver import step
+from solver import walk
 from solver.material import elastic
-from tests.support import play, played, wait_for
+from tests.support import play, played, record_as_other, small_scene, wait_for
 
 
 @pytest.fixture
@@ -114,8 +114,18 @@ def test_after_the_warm_up_nothing_is_compiled(tmp_path):
             run = Run(Recording(str(tmp_path / "r.almrun")))
             run.step_phase(1)
             run.convergence()
+        play(load_scene("drape"), 14)  # it redetects, on several threads
+        play(load_scene("gusset-bag", [("iterations", 1)]), 1)
+        run = Run(
+            Recording(
+                str(record_as_other(tmp_path / "o.almrun", *play(small_scene(), 3), rows=True))
+            )
+        )
+        run.step_phase(1)
+        run.seek(3)
+        run.step()
     assert not compiled
-    assert len(step._run_phases.signatures) == len(elastic.elastic_energy.signatures) == 1
+    assert len(walk.walk.signatures) == len(elastic.elastic_energy.signatures) == 1
 
 
 def test_play_straight_after_a_reset_does_not_cancel_it(player):

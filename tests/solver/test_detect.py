@@ -58,7 +58,8 @@ def test_crumpled_sheets_against_brute_force(seed, rings):
     assert detected(scene.cloth, x, 0.05, rings) == expected
 
 
-def test_five_sheets_within_one_margin_lose_no_pair():
+def test_five_sheets_within_one_margin_lose_no_pair(monkeypatch):
+    monkeypatch.setattr(detect, "_FIRST_ROWS_PER_VERTEX", 8)
     sheets = (
         sheet(f"s{k}", (3, 3), position=[0, 0, 0.004 * k], rotation=[0, 0, k]) for k in range(5)
     )

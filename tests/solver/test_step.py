@@ -32,6 +32,8 @@ OTHER_VALUES = {
     "budget_rule": "distance",
     "parallel_sine": 0.9,
     "filter_rings": 9,
+    "redetect": True,
+    "max_detections": 1,
 }
 
 
@@ -53,7 +55,8 @@ def test_every_switch_changes_the_motion(name):
         )
         return play(scene, 6)[0].frame.positions
 
-    assert not np.array_equal(end(), end(**{name: OTHER_VALUES[name]}))
+    usual = {"redetect": True} if name == "max_detections" else {}
+    assert not np.array_equal(end(**usual), end(**usual, **{name: OTHER_VALUES[name]}))
 
 
 def letters(**switches):

@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtCore import QPoint, QPointF, QTimer
 from PySide6.QtWidgets import QApplication, QLineEdit
 
+from almviz.core.measures import MEASURES
 from almviz.core.recording.writer import save_run
 from almviz.view.captions import legend
 from tests.support import matching, played, same_bits
@@ -164,7 +165,8 @@ def test_any_measure_and_the_ledger(open_window):
     for place in range(panel.choice.count()):
         panel.choice.setCurrentIndex(place)
         panel.refresh()
-        assert panel.reading.text() != "–"
+        is_for_other_solvers = panel.choice.currentText() == MEASURES["crossings"].label
+        assert (panel.reading.text() == "–") == is_for_other_solvers
     user.docks.reveal("ledger")
     user.wait(lambda: user.docks.ledger.curves)
     total, *parts = (item.yData for item in user.docks.ledger.curves.values())
