@@ -63,6 +63,11 @@ def take(window: MainWindow) -> None:
     _save(window, "inside.png")
     window.docks.arrange()
 
+    session.player.open(load_scene("gusset-bag", [("rho_floor", 0)]))
+    _step(window, 45)
+    session.view(vertex=398, scope=Scope.LOADED, opacity=0.3)
+    _save(window, "bag.png")
+
     session.player.open(load_scene("resting-patch"))
     _step(window, 60)
     overlays = session.options.overlays | {"witnesses", "planes"}

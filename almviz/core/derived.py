@@ -7,10 +7,12 @@ import numpy as np
 
 from almviz.core.branch import Branch
 from almviz.core.frame import Balance, Frame, Inside, Moment, Origin, RowGeometry, RowSet
+from almviz.core.measures import measure_frame
 from almviz.core.readout import row_geometry
 from almviz.core.recording.format import Given
 from almviz.core.recording.other_log import Entry, OtherLog
 from almviz.core.scene import Scene
+from almviz.core.series import SeriesLog
 from solver.arrays import Floats
 from solver.contact.detect import detect_pairs
 from solver.contact.readings import Forces
@@ -19,6 +21,7 @@ from solver.errors import StepError
 from solver.geometry.crossing import find_crossings
 from solver.model import Model
 from solver.state import NO_MULTIPLIERS, Multipliers, State
+from solver.step import Checkpoint
 
 _NAMES = {
     Given.VELOCITIES: "velocities",
@@ -48,6 +51,16 @@ class DerivedFrames:
         )
         trial = self._log.trial(entry.trials[-1]) if entry.trials else None
         return self._with_rows(bare, entry, trial, Moment.LAST_TRIAL)
+
+    def fill_in_measures(self, branch: Branch, checkpoint: Checkpoint) -> None:
+        """A Recorder writes none but the time."""
+        table, drift = branch.series.table.copy(), branch.series["drift"]
+        for index in np.flatnonzero(np.isnan(drift[: branch.other_until + 1])).tolist():
+            if checkpoint:
+                checkpoint()
+            values = measure_frame(self._scene, self.frame(branch, index))
+            table[index] = np.where(np.isinf(values), np.nan, values)
+        branch.log = SeriesLog(table)
 
     def trial_count(self, index: int) -> int:
         return len(self._log.entry(index).trials)

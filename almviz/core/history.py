@@ -14,7 +14,7 @@ class History:
     """Keeps every `stride`th state, and doubles the stride when the budget is full."""
 
     def __init__(self, branches: list[Branch], budget: int) -> None:
-        self._branches, self._budget, self._stride = branches, budget, 1
+        self._branches, self.budget, self._stride = branches, budget, 1
         self._kept: dict[Branch, dict[int, State]] = {}
         self._kept_bytes = 0
         self._recent: OrderedDict[tuple[Branch, int], State] = OrderedDict()
@@ -26,7 +26,7 @@ class History:
         return self._kept_bytes + recent + sum(branch.log.nbytes for branch in self._branches)
 
     def set_budget(self, budget: int) -> None:
-        self._budget, self._stride = budget, 1
+        self.budget, self._stride = budget, 1
         self._thin()
 
     def get(self, branch: Branch, index: int) -> State | None:
@@ -63,12 +63,12 @@ class History:
         self._kept_bytes = sum(state.nbytes for state in set(self._states()))
 
     def _thin(self) -> None:
-        while self.nbytes > self._budget and self._kept_bytes:
+        while self.nbytes > self.budget and self._kept_bytes:
             self._stride *= 2
             for branch, kept in self._kept.items():
                 self._kept[branch] = {
                     i: state for i, state in kept.items() if i % self._stride == 0
                 }
             self._count()
-        while self.nbytes > self._budget and len(self._recent) > 1:
+        while self.nbytes > self.budget and len(self._recent) > 1:
             self._recent.popitem(last=False)

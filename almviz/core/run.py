@@ -66,8 +66,9 @@ class Run:
         self._other = DerivedFrames(self.scene, self.stepper.model, log) if log else None
         self.replay = Replay(self.stepper, self.history, self._other)
         if self.recording:
-            for branch in self.branches:
-                self._measure_other_frames(branch, checkpoint)
+            if self._other:
+                for branch in self.branches:
+                    self._other.fill_in_measures(branch, checkpoint)
             self._view(self.branch_numbered(self.recording.branch), self.recording.frame, None)
             for change in changes:
                 self.change(change)
@@ -247,16 +248,6 @@ class Run:
             frame = dataclasses.replace(frame, provenance=notice.strip())
         self.branch, self.frame = branch, frame
 
-    def _measure_other_frames(self, branch: Branch, checkpoint: Checkpoint) -> None:
-        """A Recorder writes no measures but the time."""
-        table = branch.series.table.copy()
-        for index in np.flatnonzero(np.isnan(branch.series["drift"][: branch.other_until + 1])):
-            if checkpoint:
-                checkpoint()
-            values = measure_frame(self.scene, self.replay.frame(branch, int(index), None))
-            table[index] = np.where(np.isinf(values), np.nan, values)
-        branch.log = SeriesLog(table)
-
     def _enter_other_frame(self, index: int, by: int) -> None:
         assert self._other
         if not (count := self._other.trial_count(index)):
@@ -289,8 +280,8 @@ class Run:
         return frame
 
     def _let_go_of_rows(self) -> None:
-        """Two large frames at once would nearly double the memory of a run with no window."""
-        if len(self.frame.rows or ()) > _MANY_ROWS:
+        """A run that only goes forward need not hold two large frames at once."""
+        if not self.history.budget and len(self.frame.rows or ()) > _MANY_ROWS:
             self.frame = dataclasses.replace(self.frame, rows=None)
 
     def _caveat(self, index: int, checkpoint: Checkpoint) -> str:

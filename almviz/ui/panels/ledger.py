@@ -3,6 +3,7 @@
 import numpy as np
 
 from almviz.core.measures import LEDGER_PARTS, ledger_key
+from almviz.core.series import Series
 from almviz.core.units import prefixed, quantity
 from almviz.ui.graph import Curve
 from almviz.ui.panels.time_plot import TimePlot
@@ -46,14 +47,18 @@ class LedgerPlot(TimePlot):
         drift = np.array([series["position_x"][-1], series["position_y"][-1]])
         if way == _DRIFT and np.hypot(*drift) > 0.0:
             heading = drift / np.hypot(*drift)
-        parts = {}
-        for part in _CURVES:
-            values = heading @ [series[ledger_key(part, axis)] for axis in "xy"]
+
+        def impulse(of: Series, part: str = "change") -> Floats:
+            values = heading @ [of[ledger_key(part, axis)] for axis in "xy"]
             values[0] = 0.0
-            parts[part] = _summed(values) if self.span.currentText() == _SUMMED else values
+            return _summed(values) if self.span.currentText() == _SUMMED else values
+
+        parts = {part: impulse(series, part) for part in _CURVES}
         factor, unit = prefixed(float(np.abs(np.nan_to_num(list(parts.values()))).max()), "N·s")
         self.axis_labels["left"] = f"Impulse ({unit})"
-        self.show_lines({_CURVES[part]: (series["time"], parts[part] / factor) for part in parts})
+        lines = {_CURVES[part]: (series["time"], parts[part] / factor) for part in parts}
+        others = self.other_branches(_CURVES["change"], lambda other: impulse(other) / factor)
+        self.show_lines(lines | others)
         readings = (
             f"{name}: {quantity(parts[part][status.frame.index], 'N·s')}. {text}"
             for part, (name, text) in LEDGER_PARTS.items()
