@@ -11,9 +11,8 @@ from solver.contact.candidates import rows_in_reach
 from solver.contact.carry import NO_PLANES, Carried, in_key_order, multipliers_of
 from solver.contact.law import Law, law_of
 from solver.contact.metric import Compliance
-from solver.contact.readings import copy_rows
 from solver.contact.rows import ASLEEP, Rows
-from solver.contact.sleep import Watch
+from solver.contact.sleep import Watch, copy_rows
 from solver.contact.truncation import new_travel
 from solver.errors import StepError
 from solver.material.elastic import evaluate_material

@@ -198,8 +198,8 @@ class Settings:
         BudgetRule.PATH_LENGTH,
         Choice(tuple(BudgetRule)),
         Group.PLANES,
-        "What the motion budget limits: the length of the anchor's path in a step, or its "
-        "distance from the start.",
+        "What the motion budget limits: the length of the anchor's path since the last detection, "
+        "or its distance from where it was then.",
         newton_name="particle_dat_budget_rule",
     )
     redetect: bool = _switch(

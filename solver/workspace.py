@@ -38,7 +38,7 @@ class Workspace:
             moves = pose - self._kept.pose
             if search is None or _all_within(moves, _SAFE * self._kept.skin):
                 return self._kept
-        self.forget()  # its memory is wanted
+        self.forget()
         is_calm = pace is not None and _all_within(pace, _CALM * _SKIN * reach)
         skin = _SKIN * reach * is_calm
         try:

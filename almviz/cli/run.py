@@ -109,6 +109,8 @@ def execute(options: argparse.Namespace) -> int:
     seconds = run.series["time"][-1] if run.recording else run.scene.seconds
     seconds = seconds if options.seconds is None else options.seconds
     _check_handover(run, options, seconds)
+    if options.every_commit and run.scene.other_solver:
+        raise InputError("--every-commit: another solver's commits are not known. Leave it out.")
     frames = play(
         run,
         plan,
@@ -125,10 +127,10 @@ def execute(options: argparse.Namespace) -> int:
                 keep_safe()
                 if run.frame.step_seconds is not None:
                     step_seconds.append(run.frame.step_seconds)
-                if anchors is not None and index:
-                    anchors += run.anchors(index)
                 if options.npz:
                     positions.append(run.frame.positions)
+                if anchors is not None and index:
+                    anchors += run.anchors(index)
                 if hits := [c for c in options.breakpoints if c.holds(run.series, index)]:
                     stopped, code = hits[0].report(run.series, index), Exit.BREAKPOINT
                     warn(stopped, "note")

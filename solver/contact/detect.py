@@ -17,6 +17,7 @@ from solver.vectors import dot, load
 MAX_ROWS = 20_000_000
 _FIRST_ROWS_PER_VERTEX = 64
 _ROWS_PER_QUERY = 10  # the work of searching around a vertex, in rows
+_ROOM = 1 + 1e-6  # for boxes, which round otherwise: the distance alone decides at the very reach
 _QUERIES = 128  # in one thread's part
 
 
@@ -154,7 +155,7 @@ def _vertex_triangle(search: _Search, tree: Tree, boxes: Boxes, vertex: int, cou
     if search.neighbours.offsets[vertex] == search.neighbours.offsets[vertex + 1]:
         return count  # inside a solid, or used by no face
     p, fixed = load(pose, vertex), not search.moving[vertex]
-    near = gather_near(tree, boxes, (p, p), search.reach, fixed, search.candidates)
+    near = gather_near(tree, boxes, (p, p), _ROOM * search.reach, fixed, search.candidates)
     if near:
         _mark_rings(search, vertex, vertex, vertex)
     for triangle in search.candidates[:near]:
@@ -177,7 +178,7 @@ def _edge_edge(search: _Search, tree: Tree, boxes: Boxes, edge: int, count: int)
         return count
     p, q, query = load(pose, a), load(pose, b), len(pose) + edge
     box = (lowest(p, q), highest(p, q))
-    near = gather_near(tree, boxes, box, search.reach, not can_move, search.candidates)
+    near = gather_near(tree, boxes, box, _ROOM * search.reach, not can_move, search.candidates)
     _mark_rings(search, a, b, query)
     for other in search.candidates[:near]:
         c, d = tree.primitives[other]

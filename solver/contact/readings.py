@@ -8,10 +8,9 @@ import numpy as np
 from solver.arrays import Floats, Ints
 from solver.codes import Regime
 from solver.contact.law import Law
-from solver.contact.metric import Compliance, metric
-from solver.contact.planes import rebuild_plane
+from solver.contact.metric import metric
 from solver.contact.push import Push, closest_direction, row_push
-from solver.contact.rows import ASLEEP, Rows, blank_rows
+from solver.contact.rows import Rows
 from solver.geometry.closest import combine, load_pair, witness_weights
 from solver.jit import inline, kernel
 from solver.poses import Poses
@@ -42,42 +41,6 @@ class Forces(NamedTuple):
     total: Floats  # (R, 3) what acted
     total_other: Floats  # (R, 3) what the other force_direction gives from the same multipliers
     on_vertices: Floats  # (V, 3) the sum of bᵢ·total
-
-
-def copy_rows(
-    law: Law, rows: Rows, chosen: Ints, anchor: Floats, compliance: Compliance, team: Team
-) -> Rows:
-    """The chosen rows, awake. They share no memory with the step's."""
-    copied = blank_rows(rows.keys[chosen])
-    team.run(len(chosen), _copy_rows, law, rows, chosen, anchor, compliance, copied)
-    return copied
-
-
-@kernel
-def _copy_rows(
-    me: Member,
-    law: Law,
-    rows: Rows,
-    chosen: Ints,
-    anchor: Floats,
-    compliance: Compliance,
-    out: Rows,
-) -> None:
-    for first in parts(me, len(chosen), ROWS):
-        for row in part(first, len(chosen), ROWS):
-            old = chosen[row]
-            for slot in range(4):
-                out.vertices[row, slot] = rows.vertices[old, slot]
-            out.split[row], out.idle[row] = rows.split[old], rows.idle[old]
-            if rows.idle[old] == ASLEEP:
-                rebuild_plane(law, out, row, anchor, compliance)
-                continue
-            store(out.normal, row, load(rows.normal, old))
-            out.clearance[row], out.multiplier[row] = rows.clearance[old], rows.multiplier[old]
-            out.rho_unfloored[row] = rows.rho_unfloored[old]
-            if law.friction > 0.0:
-                out.rho_tangent[row] = rows.rho_tangent[old]
-                store(out.multiplier_tangent, row, load(rows.multiplier_tangent, old))
 
 
 def read_geometry(rows: Rows, pose: Floats, team: Team = SOLO) -> Geometry:

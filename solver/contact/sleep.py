@@ -6,21 +6,23 @@ gone. Its trial lies no further beyond any plane than its longest lead. So along
     gap at the trial ≥ distance at the search − Σ over both sides (greatest travel + greatest lead)
 
 A row with no multiplier is released while that bound is above the margin, and stops no vertex while
-it is above 0. A plane depends on the anchor alone, so one that is built late is the same plane.
+it is above 0. A pair that far apart takes its plane from the anchor alone, never from the old n,
+so a plane that is built late is the same plane.
 """
 
 from typing import NamedTuple
 
-from solver.arrays import Flags, Floats
+from solver.arrays import Flags, Floats, Ints
 from solver.contact.candidates import Candidates, is_row
 from solver.contact.law import Law
 from solver.contact.metric import Compliance
 from solver.contact.planes import rebuild_plane
-from solver.contact.rows import ASLEEP, Rows
+from solver.contact.rows import ASLEEP, Rows, blank_rows
 from solver.geometry.closest import VERTEX_TRIANGLE
-from solver.jit import inline
+from solver.jit import inline, kernel
 from solver.poses import Poses
-from solver.vectors import load, norm, sub
+from solver.team import ROWS, Member, Team, part, parts
+from solver.vectors import load, norm, store, sub
 
 # A vertex's sway (V, 2) is its anchor's travel since the search, and a bound on its trial's lead.
 TRAVEL, LEAD = 0, 1
@@ -95,3 +97,39 @@ def wake_rows(
             rebuild_plane(law, rows, row, poses.anchor, watch.compliance)
         end = row + 1
     return end
+
+
+def copy_rows(
+    law: Law, rows: Rows, chosen: Ints, anchor: Floats, compliance: Compliance, team: Team
+) -> Rows:
+    """The chosen rows, awake. They share no memory with the step's."""
+    copied = blank_rows(rows.keys[chosen])
+    team.run(len(chosen), _copy_rows, law, rows, chosen, anchor, compliance, copied)
+    return copied
+
+
+@kernel
+def _copy_rows(
+    me: Member,
+    law: Law,
+    rows: Rows,
+    chosen: Ints,
+    anchor: Floats,
+    compliance: Compliance,
+    out: Rows,
+) -> None:
+    for first in parts(me, len(chosen), ROWS):
+        for row in part(first, len(chosen), ROWS):
+            old = chosen[row]
+            for slot in range(4):
+                out.vertices[row, slot] = rows.vertices[old, slot]
+            out.split[row], out.idle[row] = rows.split[old], rows.idle[old]
+            if rows.idle[old] == ASLEEP:
+                rebuild_plane(law, out, row, anchor, compliance)
+                continue
+            store(out.normal, row, load(rows.normal, old))
+            out.clearance[row], out.multiplier[row] = rows.clearance[old], rows.multiplier[old]
+            out.rho_unfloored[row] = rows.rho_unfloored[old]
+            if law.friction > 0.0:
+                out.rho_tangent[row] = rows.rho_tangent[old]
+                store(out.multiplier_tangent, row, load(rows.multiplier_tangent, old))

@@ -191,10 +191,11 @@ def test_an_odd_mesh_is_named_and_runs(tmp_path, faces, named):
         (".off", TEXTS[".off"][:-9], "cut off"),
         (".ply", ply("<")[:-3], "cut off"),
         (".ply", ply().replace(b"vertex 5", b"vertex 2000001"), "limit is 2,000,000"),
+        (".ply", ply().replace(b"element face", b"element\xc2\xa0face"), "line 8: .* not valid"),
         (".stl", stl(True)[:-7], "cut off"),
         (".stl", stl(False)[:-30], "cut off"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_bad_mesh_names_its_cause(suffix, content, cause):
     with pytest.raises(ValueError, match=cause):

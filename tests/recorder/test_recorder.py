@@ -204,6 +204,7 @@ def test_what_cannot_be_known_is_said_and_a_crossing_is_derived(tmp_path, monkey
         "late.almrun has no motion in the 0.2 s"
         in command("compare through.almrun late.almrun").err
     )
+    assert command("run through.almrun --npz a.npz --every-commit").code == 2
     table = command("compare through.almrun --inspect-at 0.13 --report r.html").out
     assert "no frame at 0.13 s. Its figures for then are those at 0.1 s" in table
     assert "forces are not known" in (tmp_path / "r.html").read_text()

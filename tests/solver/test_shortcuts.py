@@ -8,13 +8,16 @@ from almviz.core.scene_file import load_scene
 from almviz.core.stepping import Stepper
 from benchmarks.scenes import patch_on_plate
 from solver import team
+from solver.contact.candidates import rows_in_reach
 from solver.contact.readings import read_forces
 from solver.contact.rows import ASLEEP
+from solver.model import build_model
 from solver.phases import Action
 from solver.step import advance
 from solver.walk import walk
+from solver.workspace import Workspace
 from tests.solver.random_scenes import KINDS, random_scene
-from tests.support import same_bits
+from tests.support import same_bits, scene_of, sheet
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -47,6 +50,19 @@ def test_reused_pairs_give_what_a_new_search_gives():
         assert all(map(np.array_equal, fresh.multipliers, state.multipliers))
         searches.append(step.system.found)
     assert 1 < len(set(map(id, searches))) < len(searches), "some steps searched, and some did not"
+
+
+def test_pairs_at_the_very_reach_are_the_same_with_a_skin_and_without():
+    upper = sheet("a", (6, 6), 0.07, position=[0.013, 0.02, 0.03], rotation=[0, 0, 11])
+    scene = scene_of(upper, sheet("plate", (8, 8), fixed=True))
+    found = []
+    for pace in (None, np.zeros_like(scene.start)):
+        candidates = Workspace(build_model(scene.cloth)).candidates(
+            scene.settings, scene.start, pace
+        )
+        found.append(candidates.rows.keys[rows_in_reach(candidates, scene.start, 0.03, team.SOLO)])
+    assert len(found[1]), "rounding lets some in"
+    np.testing.assert_array_equal(*found)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -83,6 +83,9 @@ def _read_header(text: bytes) -> tuple[str, list[_Element]]:
     order, elements = None, []
     for number, words in numbered_lines(text.replace(b"\\", b"/")):
         try:
+            is_remark = words[0] in (b"comment", b"obj_info")
+            if not is_remark and re.search(rb"[^!-~]", b"".join(words)):
+                raise ValueError  # a keyword with an unseen letter in it would be passed over
             if words[0] == b"format":
                 order = _ORDERS[words[1]]
             elif words[0] == b"element":
