@@ -19,6 +19,8 @@ ipctk.set_num_threads(1)
 
 def first_fault(triangles, anchors):
     """Both checks are needed: one misses tunnelling, and the other a start that intersects."""
+    surface, triangles = np.unique(triangles, return_inverse=True)  # not the inside of a solid
+    anchors, triangles = np.array(anchors)[:, surface], triangles.reshape(-1, 3)
     mesh = ipctk.CollisionMesh(anchors[0], ipctk.edges(triangles), triangles)
     for number, (before, after) in enumerate(itertools.pairwise(anchors), 1):
         if np.array_equal(before, after):
