@@ -5,6 +5,7 @@ when two threads of the program use it at once. No result depends on who does wh
 """
 
 import os
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
@@ -23,6 +24,9 @@ _LEAST_SHARE = (
 )
 _LINE = 16  # places from one member's number to the next, so that each has its own cache line
 _SPINS = 2000  # looks at a counter before the core is offered to others
+# Where other programs have the cores, each meeting waits for a turn, and one thread is faster.
+_STARVED = 0.6  # of a call's time: if no member got this much of a core, others have them
+_LONG_CALL, _REST = 0.01, 1.0  # s: a call that can tell, and how long the team then works alone
 _DISBANDED = 1 << 62
 
 
@@ -45,23 +49,31 @@ class Team:
         """0 is one for each core."""
         self.threads = (threads or usable_cores()) if is_compiled() else 1
         self._helpers = ThreadPoolExecutor(max(self.threads - 1, 1), "solver team")
+        self._rests_until = 0.0
 
     def size_for(self, work: int) -> int:
-        return min(max(work // _LEAST_SHARE, 1), self.threads)
+        """It holds until the next call of `run` has ended."""
+        return 1 if self._rests_until else min(max(work // _LEAST_SHARE, 1), self.threads)
 
     def run(self, work: int, kernel: Callable[..., Result], *arguments: Any) -> Result:
         """`kernel(member, *arguments)` on as many members as `work` is worth; rank 0's result."""
         size = self.size_for(work)
         board, votes = np.zeros(size * _LINE, np.int64), np.zeros(size * _LINE)
         if size == 1:
+            if self._rests_until and time.perf_counter() > self._rests_until:
+                self._rests_until = 0.0
             return kernel(Member(0, 1, board, votes), *arguments)
+        began, busy = time.perf_counter(), [0.0] * size
 
         def serve(rank: int) -> Result:
+            before = time.thread_time()
             try:
                 return kernel(Member(rank, size, board, votes), *arguments)
             except BaseException:
                 board[:] = _DISBANDED  # or the others would wait for ever
                 raise
+            finally:
+                busy[rank] = time.thread_time() - before
 
         helping = []
         try:
@@ -74,6 +86,9 @@ class Team:
             self._helpers.shutdown()
             self._helpers = ThreadPoolExecutor(self.threads - 1, "solver team")
             raise
+        took = time.perf_counter() - began
+        if took > _LONG_CALL and max(busy) < _STARVED * took:
+            self._rests_until = began + took + max(_REST, 10 * took)
         return result
 
 

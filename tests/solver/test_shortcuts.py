@@ -1,5 +1,7 @@
 """Threads, sleeping rows and reused pairs save time, and change no bit."""
 
+import time
+
 import numpy as np
 import pytest
 
@@ -17,7 +19,20 @@ from solver.step import advance
 from solver.walk import walk
 from solver.workspace import Workspace
 from tests.solver.random_scenes import KINDS, random_scene
-from tests.support import same_bits, scene_of, sheet
+from tests.support import same_bits, scene_of, sheet, wait_for
+
+
+@pytest.fixture(autouse=True)
+def _keep_the_team_together(monkeypatch):
+    monkeypatch.setattr(team, "_STARVED", 0.0)
+
+
+def test_a_team_that_gets_no_cores_works_alone_for_a_while(monkeypatch):
+    monkeypatch.setattr(team, "_STARVED", 0.6)
+    crew = team.Team(2)
+    crew.run(10**6, lambda me: time.sleep(0.02))
+    assert crew.size_for(10**6) == 1
+    wait_for(lambda: crew.run(10**6, lambda me: me.size) == 2)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -31,6 +31,7 @@ def show_tilts(graph: Graph, frame: Frame, moment: Moment, *, loaded_only: bool)
     d.setData(edges, counts[0], stepMode="center", fillLevel=0, brush=fill)
     n.setData(edges, counts[1], stepMode="center")
     top = round_up(max(float(np.max(counts)), 5.0))
+    graph.plot.getAxis("left").setWidth(graph.fontMetrics().horizontalAdvance(f"{top:04.0f}") + 26)
     graph.plot.setRange(xRange=(0, edges[-1]), yRange=(0, top), padding=0.03)
     graph.say_when_empty("" if tilts.size else why_no_rows(frame))
 
