@@ -15,6 +15,7 @@ from almviz.ui.app import prepare
 from almviz.ui.export import window_picture
 from almviz.ui.preferences import Preferences
 from almviz.ui.window import MainWindow
+from almviz.view.camera import Preset
 from almviz.view.options import Scope, ViewOptions
 from almviz.view.picture import save_png
 
@@ -65,8 +66,14 @@ def take(window: MainWindow) -> None:
 
     session.player.open(load_scene("gusset-bag", [("rho_floor", 0)]))
     _step(window, 45)
-    session.view(vertex=398, scope=Scope.LOADED, opacity=0.3)
+    session.view(scope=Scope.LOADED, opacity=0.35, overlays=frozenset({"normals", "directions"}))
+    session.select_hardest_pushed()
+    stage = window.viewport.stage
+    stage.framed = session.status.frame.positions[session.status.scene.cloth.moving]
+    window.viewport.look(Preset.OBLIQUE)
     _save(window, "bag.png")
+    stage.framed = None
+    session.view(overlays=ViewOptions().overlays)
 
     session.player.open(load_scene("resting-patch"))
     _step(window, 60)

@@ -35,8 +35,8 @@ _DISPLAY, _ALIGNMENT, _FOREGROUND = (
 _WIDEST = {
     "partner": "000·000·000 plate",
     "own": "00·00·00 patch",
-    "kind": "recorded",
-    "weight": "derived",
+    "kind": "Kind",
+    "weight": "-0.00",
     "regime": "no separat",
 }
 
@@ -214,6 +214,9 @@ class RowsPanel(Panel):
         loaded = f"{self.model.pushing} push it"
         for column, key in enumerate(COLUMNS):
             self.table.setColumnHidden(column, key not in self.model.origins)
+            if origin := self.model.origins.get(key):  # a third line of its heading
+                least = self.fontMetrics().horizontalAdvance(origin) + 14
+                self.table.setColumnWidth(column, max(self.table.columnWidth(column), least))
         if listing.rows.as_applied is None:
             loaded = "at the start"
         if not listing.rows.knows_load:
