@@ -13,7 +13,7 @@ from numba.core import event
 from almviz.core.run import Run
 from almviz.core.scene_file import DEFAULT_SCENE, load_scene
 
-COMPILING = "Compiling the solver. This happens once, and takes about half a minute."
+COMPILING = "Compiling the solver. This happens once, and takes under a minute."
 
 
 @contextlib.contextmanager
