@@ -19,9 +19,7 @@ from solver.jit import called, inline, is_compiled
 Result = TypeVar("Result")
 
 ROWS, VERTICES = 1024, 32  # in one part
-_LEAST_SHARE = (
-    4000  # rows and vertices for each member; with fewer, meeting costs more than it gains
-)
+_LEAST_SHARE = 4000  # rows and vertices for each member; with fewer, meeting costs too much
 _LINE = 16  # places from one member's number to the next, so that each has its own cache line
 _SPINS = 2000  # looks at a counter before the core is offered to others
 # Where other programs have the cores, each meeting waits for a turn, and one thread is faster.
