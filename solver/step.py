@@ -105,9 +105,9 @@ class Step:
         moving = poses._replace(trial=poses.trial.copy(), anchor=poses.anchor.copy())
         return Snapshot(self.law, copied, moving)
 
-    def rows_at_anchor(self, earlier: Rows) -> Rows:
-        """The pairs of an earlier snapshot, with planes at the anchor as it is now."""
-        rows, now = earlier._replace(idle=np.full_like(earlier.idle, ASLEEP)), self.snapshot().rows
+    def rows_at_anchor(self, earlier: Rows, now: Rows) -> Rows:
+        """The pairs of an earlier snapshot, with planes at the anchor of the snapshot `now`."""
+        rows = earlier._replace(idle=np.full_like(earlier.idle, ASLEEP))
         every, compliance = np.arange(len(rows.keys), dtype=np.uint32), self._work.watch.compliance
         rows = copy_rows(self.law, rows, every, self.poses.anchor, compliance, self.team)
         _, here, there = np.intersect1d(rows.keys, now.keys, True, return_indices=True)

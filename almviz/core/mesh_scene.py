@@ -12,7 +12,7 @@ import numpy as np
 from almviz.core.meshes.reading import Mesh, read_mesh
 from almviz.core.scene_builder import build_scene, normalise
 from almviz.core.scene_keys import DEFAULT_DENSITY, FORMAT, SCENE_KEYS, Table
-from almviz.core.shapes import triangle_areas
+from almviz.core.shapes import lumped, triangle_areas
 from almviz.core.units import round_down
 from solver.switches import Settings
 from solver.topology import edges_of
@@ -84,8 +84,7 @@ def _margin(cloth: Table, folder: Path, edge: float) -> float:
 
 
 def _median_mass(mesh: Mesh) -> float:
-    thirds = np.repeat(triangle_areas(mesh.points, mesh.triangles) / 3, 3)
-    shares = np.bincount(mesh.triangles.ravel(), thirds)
+    shares = lumped(mesh.triangles, triangle_areas(mesh.points, mesh.triangles), len(mesh.points))
     return DEFAULT_DENSITY * float(np.median(shares[shares > 0]))
 
 

@@ -25,7 +25,7 @@ def read_rows(
     """The rows are those of `applied`. A later redetection may have changed the step's own."""
     now = step.snapshot().rows
     if applied and not np.array_equal(now.keys, applied.rows.keys):
-        now = step.rows_at_anchor(applied.rows)
+        now = step.rows_at_anchor(applied.rows, now)
     at_anchor = row_geometry(scene, Moment.ANCHOR, now, step.poses.anchor, team=step.team)
     rows = applied.rows if applied else now
     del now

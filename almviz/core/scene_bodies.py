@@ -75,8 +75,7 @@ def build_body(spec: Table, folder: Path) -> Part:
         )
     count, is_solid = len(rest), bool(spec["block"])
     elements, sizes = (tetrahedra, volumes) if is_solid else (triangles, areas)
-    corners = elements.shape[1]
-    shares = np.bincount(elements.ravel(), np.repeat(sizes / corners, corners), count)
+    shares = shapes.lumped(elements, sizes, count)
     density = spec["density"] or (DEFAULT_SOLID_DENSITY if is_solid else DEFAULT_DENSITY)
     mass = np.full(count, spec["vertex_mass"]) if spec["vertex_mass"] else density * shares
     if not np.isfinite(mass).all():

@@ -66,3 +66,11 @@ def triangle_areas(points: Floats, triangles: Ints) -> Floats:
 def volumes(points: Floats, tetrahedra: Ints) -> Floats:
     a, b, c, d = points[tetrahedra.T]
     return np.abs((np.cross(b - a, c - a) * (d - a)).sum(axis=1)) / 6
+
+
+def lumped(elements: Ints, sizes: Floats, vertex_count: int) -> Floats:
+    """Each vertex's part of the elements' areas or volumes, which their corners share equally."""
+    corners = elements.shape[1]
+    return np.bincount(elements.ravel(), np.repeat(sizes / corners, corners), vertex_count).astype(
+        float
+    )

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from almviz.core.errors import InputError
+from almviz.recorder.pairs import edge_codes, find, side_codes
 from almviz.recorder.recorder import Recorder
 
 _ACTIVE, _KINEMATIC = 1, 4  # of newton.ParticleFlags
@@ -78,11 +79,10 @@ class NewtonRecorder:
         """Newton has it for each edge. A triangle takes the largest of its interior edges'."""
         is_interior = (model.edge_indices.numpy()[:, :2] >= 0).all(axis=1)
         stiffness = model.edge_bending_properties.numpy()[:, 0] * is_interior
-        codes = np.sort(self._edges, axis=1) @ [1 << 32, 1]
-        sides = np.sort(self._triangles[:, [[0, 1], [1, 2], [2, 0]]], axis=2) @ [1 << 32, 1]
+        codes = edge_codes(self._edges)
         order = np.argsort(codes)
-        edges = order[np.minimum(np.searchsorted(codes[order], sides), len(order) - 1)]
-        return (stiffness[edges] * (codes[edges] == sides)).max(axis=1)
+        places, is_edge = find(codes[order], side_codes(self._triangles))
+        return (stiffness[order[places]] * is_edge).max(axis=1)
 
     def _pairs(self) -> dict[str, Any]:
         """Those of its last detection that have a free vertex, if it has a collision pipeline."""

@@ -11,14 +11,19 @@ _KINDS = {"vt": 1, "ee": 2}
 _INDEX_BITS = 31
 
 
-def _find(known: Any, wanted: Any) -> tuple[Any, Any]:
+def find(known: Any, wanted: Any) -> tuple[Any, Any]:
     """Places in a sorted array, and whether each holds what was wanted."""
     places = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
     return places, known[places] == wanted
 
 
-def _edge_codes(ends: Any) -> Any:
+def edge_codes(ends: Any) -> Any:
     return (ends.min(axis=-1) << 32) | ends.max(axis=-1)
+
+
+def side_codes(triangles: Any) -> Any:
+    """(T, 3)"""
+    return edge_codes(triangles[:, [[0, 1], [1, 2], [2, 0]]])
 
 
 def _triangle_codes(corners: Any) -> Any:
@@ -28,7 +33,7 @@ def _triangle_codes(corners: Any) -> Any:
 class PairIndex:
     def __init__(self, triangles: Any, free: Any) -> None:
         self._free = free
-        self._edges = np.unique(_edge_codes(triangles[:, [[0, 1], [1, 2], [2, 0]]]))
+        self._edges = np.unique(side_codes(triangles))
         self._triangles, self._numbers = np.unique(_triangle_codes(triangles), return_index=True)
 
     def rows(self, pairs: Any, kinds: object, values: dict[str, Any]) -> Any:
@@ -38,8 +43,8 @@ class PairIndex:
         for name in ("normals", "multipliers", "rho", "forces"):
             rows[name] = values.get(name, np.nan)
         is_vt = rows["kind"] == _KINDS["vt"]
-        triangles, is_triangle = _find(self._triangles, _triangle_codes(pairs[:, 1:]))
-        edges, is_edge = _find(self._edges, _edge_codes(pairs.reshape(-1, 2, 2)))
+        triangles, is_triangle = find(self._triangles, _triangle_codes(pairs[:, 1:]))
+        edges, is_edge = find(self._edges, edge_codes(pairs.reshape(-1, 2, 2)))
         if not (is_known := np.where(is_vt, is_triangle, is_edge.all(axis=1))).all():
             row = int(is_known.argmin())
             what = "a vertex and a triangle" if is_vt[row] else "two edges"
