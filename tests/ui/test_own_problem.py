@@ -94,6 +94,7 @@ def test_another_solvers_run_shows_only_what_is_known(open_window, tmp_path):
     drawn = {mark.colour for mark in user.viewport.stage.marks}
     assert "direction" in drawn
     assert "normal" not in drawn
+    assert [curve.colour for curve in user.docks.tilt_histogram.curves] == ["direction"]
     for name in user.docks.all:
         user.docks.reveal(name)
         QApplication.processEvents()

@@ -33,7 +33,7 @@ _DISPLAY, _ALIGNMENT, _FOREGROUND = (
     role.value for role in (_Role.DisplayRole, _Role.TextAlignmentRole, _Role.ForegroundRole)
 )
 _WIDEST = {
-    "partner": "000·000·000 plate",
+    "partner": "000·000·000 block 0",
     "own": "00·00·00 patch",
     "kind": "Kind",
     "weight": "-0.00",

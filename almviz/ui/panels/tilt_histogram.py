@@ -23,13 +23,14 @@ def show_tilts(graph: Graph, frame: Frame, moment: Moment, *, loaded_only: bool)
     graph.axis_labels["bottom"] = f"Tilt from the vertical, {moment} (°)"
     edges, counts = tilt_counts(tilts)
     middles = 0.5 * (edges[:-1] + edges[1:])
-    d, n = graph.set_lines(
-        {c: (middles, k.astype(float)) for c, k in zip(_CURVES, counts, strict=True)}
-    )
+    knows_n = not tilts.size or np.isfinite(tilts[1]).any()  # a count of 0 would be a claim
+    curves = zip(_CURVES[: 1 + knows_n], counts, strict=False)
+    d, *others = graph.set_lines({c: (middles, k.astype(float)) for c, k in curves})
     fill = QColor(graph.colours.direction)
     fill.setAlphaF(0.3)
     d.setData(edges, counts[0], stepMode="center", fillLevel=0, brush=fill)
-    n.setData(edges, counts[1], stepMode="center")
+    for n in others:
+        n.setData(edges, counts[1], stepMode="center")
     top = round_up(max(float(np.max(counts)), 5.0))
     graph.plot.getAxis("left").setWidth(graph.fontMetrics().horizontalAdvance(f"{top:04.0f}") + 26)
     graph.plot.setRange(xRange=(0, edges[-1]), yRange=(0, top), padding=0.03)
