@@ -59,6 +59,12 @@ class Model:
         batches = self.material.batches
         return 2 * int(batches.costs[: batches.offsets[-2]].sum()) + 1
 
+    @functools.cached_property
+    def leaves_pairs_out(self) -> bool:
+        """Whether any pair that is near and can move may still be no row."""
+        is_split = len(np.setdiff1d(self.world, EVERY_WORLD)) > 1
+        return bool(is_split or self.is_rigid.any() or self.is_placed.any() or self.rest_exclusion)
+
     @property
     def colour_count(self) -> int:
         return len(self.colours.offsets) - 1

@@ -21,10 +21,15 @@ from almviz.solver.arrays import Floats, Ints
 from almviz.solver.codes import Idle
 from almviz.solver.contact.candidates import places_to_visit
 from almviz.solver.contact.law import Law
-from almviz.solver.contact.push import Push, wary_push
+from almviz.solver.contact.push import Push, may_push, wary_push
 from almviz.solver.contact.rows import Rows
+from almviz.solver.geometry.closest import corners_of
 from almviz.solver.geometry.dense import solve_in_place
+from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called, inline
+from almviz.solver.parallel.lanes import (
+    where,
+)
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.pieces import Pieces
 from almviz.solver.poses import Poses
@@ -92,16 +97,18 @@ def find_centre(rigid: RigidWork, inertia: Floats, trial: Floats, piece: int) ->
         store(rigid.centres, piece, scale(1.0 / total, moment))
 
 
-@inline
+@formula
 def _add_modes(out: Floats, first: int, lever: _Lever, force: Vector) -> None:
     """Add Jᵀ·force to the six entries from `first` on."""
-    torque = cross(lever.arm, force)
-    for axis in range(3):
-        out[first + axis] += lever.weight * force[axis]
-        out[first + 3 + axis] += torque[axis]
+    for mode, value in enumerate(_modes(lever, force)):
+        out[first + mode] += value
 
 
-@inline
+def _modes(lever: _Lever, force: Vector) -> tuple[float, ...]:
+    return scale(lever.weight, force) + cross(lever.arm, force)
+
+
+@called
 def _add_coupling(matrix: Floats, left: _Lever, block: Block, right: _Lever) -> None:
     """Add J(left)ᵀ·block·J(right) to their batch's matrix."""
     line, column = _MODES * (left.piece % BATCH), _MODES * (right.piece % BATCH)
@@ -111,16 +118,14 @@ def _add_coupling(matrix: Floats, left: _Lever, block: Block, right: _Lever) -> 
         _add_modes(matrix[line + 3 + axis], column, right, times(block, cross(along, left.arm)))
 
 
-@inline
+@formula
 def _lever_of(
     rigid: RigidWork, rows: Rows, row: int, push: Push, trial: Floats, piece: int
 ) -> _Lever:
     weight, arm, centre = 0.0, ZERO, load(rigid.centres, piece)
-    for slot in range(4):
-        vertex = rows.vertices[row, slot]
-        if rigid.pieces.of_vertex[vertex] == piece:
-            weight += push.weights[slot]
-            arm = add_scaled(arm, push.weights[slot], sub(load(trial, vertex), centre))
+    for vertex, b in zip(corners_of(rows.vertices, row), push.weights, strict=True):
+        own = where(rigid.pieces.of_vertex[vertex] == piece, b, 0.0)
+        weight, arm = weight + own, add_scaled(arm, own, sub(load(trial, vertex), centre))
     return _Lever(piece, weight, arm)
 
 
@@ -169,10 +174,12 @@ def _add_rows(
             # A row is added once, at the first or else the last of its vertices.
             if not (slot == 0 or (slot == 3 and of_vertex[rows.vertices[row, 0]] != piece)):
                 continue
+            if not may_push(law, rows, row, poses):
+                continue
             push = wary_push(law, rows, row, poses)
             if push.response.stiffness > 0.0:
                 _add_row(rigid, rows, row, push, poses, piece, matrix)
-                pushing = _STIR * (pushing + rows.keys[row]) + push.response.regime.value
+                pushing = _STIR * (pushing + rows.keys[row]) + push.response.regime
     return pushing
 
 

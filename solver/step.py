@@ -30,7 +30,7 @@ from almviz.solver.pull import spring_of
 from almviz.solver.rigid import BATCH, RigidWork, new_rigid_work
 from almviz.solver.state import NO_MULTIPLIERS, State
 from almviz.solver.support import RULES, inertia, support_of
-from almviz.solver.sweep import SUMS_APART, Reading, System
+from almviz.solver.sweep import CORNERS_COST, Reading, System
 from almviz.solver.switches import Contact
 from almviz.solver.walk import ACCOUNTS, Work, walk
 from almviz.solver.workspace import Workspace
@@ -85,6 +85,7 @@ class Step:
             poses.target[vertex] += k / stiffness[vertex] * (goal - poses.target[vertex])
             guess[vertex] = poses.target[vertex]
         batches, count = model.material.batches, len(model.mass)
+        is_touched = np.zeros(count, np.bool_)
         self._unshared = self._compliance(poses.start)
         self._leased_work = Work(
             system=System(
@@ -94,25 +95,29 @@ class Step:
                 damping=model.damping.for_step(batches, poses.start, settings.dt),
                 candidates=candidates,
                 proposed=proposed,
-                sums=np.empty((SUMS_APART * self.team.threads, SUMS, WIDTH)),
-                times=np.array([batches.costs] * 2),
+                sums=np.empty((len(batches.sizes), SUMS, WIDTH)),
+                is_touched=is_touched,
+                awake=np.zeros(count, np.int64),
+                costs=np.array([CORNERS_COST * batches.costs] * 2),
             ),
             poses=poses,
             guess=guess,
             movers=model.movers,
+            colours=model.colours,
             travel=travel,
             watch=SleepWatch(
                 motion=np.zeros((count, 3)),
                 room=np.zeros(len(candidates.keys)),
                 greatest=np.zeros(2),
                 outgrown=np.zeros(count, np.bool_),
+                is_touched=is_touched,
                 moved=travel.moved,
                 compliance=self._shared(candidates, poses.start),
                 surface=model.surface,
             ),
             carried=Carried(old, NO_PLANES, float(settings.warm_start)),
             rigid=self._rigid_work(candidates, poses.start),
-            reading=Reading(*np.empty((4, count * reads, 3))),
+            reading=Reading(*np.zeros((4, count * reads, 3))),
             ticks=np.zeros(len(ACCOUNTS), np.int64),
         )
 
@@ -176,7 +181,7 @@ class Step:
 
     def read(self) -> Reading:
         """Take a reading now. Forces must be due, as they are after a sweep."""
-        reading = Reading(*np.empty((4, len(self.model.mass), 3)))
+        reading = Reading(*np.zeros((4, len(self.model.mass), 3)))
         work = self._work._replace(reading=reading, ticks=self._work.ticks.copy())
         self.team.run(self._size, walk, self.law, work, _ONLY_READ, False)
         return reading

@@ -1,37 +1,44 @@
 """The sweep: one 3x3 Newton step for each free vertex, on m/(2dt²)·|x−y|² + elements + rows."""
 
+import functools
 from typing import NamedTuple
 
-from almviz.solver.arrays import Floats, Ints
+from almviz.solver.arrays import Flags, Floats, Ints
 from almviz.solver.contact.candidates import Candidates, places_to_visit
 from almviz.solver.contact.law import Law
-from almviz.solver.contact.push import row_push
 from almviz.solver.contact.rows import ASLEEP
-from almviz.solver.material.batches import put_sums, put_sums_of_lane, sums_at, sums_of_lane
+from almviz.solver.contact.sieve import own_weight, sift, sifted_push
+from almviz.solver.material.batches import add_at_place, put_sums, sums_at
 from almviz.solver.material.damping import Damping, add_damping
 from almviz.solver.material.elastic import Material, material_of
-from almviz.solver.parallel.intrinsics import prefetch, ticks
+from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import NO, YES, as_index, called, inline
-from almviz.solver.parallel.lanes import lanes_at, points_at
+from almviz.solver.parallel.lanes import (
+    WIDTH,
+    in_lane,
+    lanes_at,
+    only_if,
+    quads_of,
+)
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import Member
+from almviz.solver.parallel.team import ROWS, Member
 from almviz.solver.poses import Poses
 from almviz.solver.vectors import (
-    ZERO,
     Vector,
     add,
     add_block,
     add_scaled,
     diagonal,
     load,
-    of_lane,
+    points_at,
+    scale,
     solve,
     store,
     sub,
 )
 
-_ROWS_IN_CACHE = 8000
-SUMS_APART = 2  # lines between two threads' sums, which must not share a cache line
+# Members share a colour by what its batches last cost. The unit is the quick test of one row.
+CORNERS_COST, _PUSH_COST = 12, 10
 
 
 @by_reference
@@ -44,8 +51,10 @@ class System(NamedTuple):
     damping: Damping
     candidates: Candidates
     proposed: Floats  # (V, 3) m: where each vertex's last Newton step led
-    sums: Floats  # (SUMS_APART · threads, SUMS, WIDTH) for the batch that each thread is at
-    times: Ints  # (2, B) that each batch took: in the last sweep, and in this one
+    sums: Floats  # (B, SUMS, WIDTH) the unbalanced forces, and their blocks
+    is_touched: Flags  # (V,) whether any of a vertex's rows has woken in this step
+    awake: Ints  # (V,) how many were awake when it was last swept
+    costs: Ints  # (2, B) of each batch: in the last sweep, and in this one
 
 
 @by_reference
@@ -58,60 +67,91 @@ class Reading(NamedTuple):
     unbalanced: Floats  # N, on those that are free
 
 
+@formula
+def _add_inertia(system: System, poses: Poses, batch: int) -> None:
+    vertices, inertia = system.material.batches.vertices, lanes_at(system.batch_inertia, batch, 0)
+    lag = sub(
+        points_at(poses.target, vertices, batch, 0), points_at(poses.trial, vertices, batch, 0)
+    )
+    force, block = sums_at(system.sums, batch)
+    sums = add_scaled(force, inertia, lag), add_block(block, 1.0, diagonal(inertia))
+    put_sums(system.sums, batch, sums)
+
+
+@formula
+def _add_pushes(
+    me: Member, law: Law, system: System, poses: Poses, first: int, count: int, contact: Floats
+) -> None:
+    rows = system.candidates.rows
+    places, push = sifted_push(me, law, rows, poses, first)
+    b, vertices = own_weight(places, push.weights), rows.vertices.flat[places]
+    felt = scale(b, push.force), tuple(b * b * entry for entry in push.block)
+
+    def add_lane(lane: int) -> None:
+        vertex, own = vertices[lane], in_lane(felt, lane)
+        place = system.material.batches.places[vertex]
+        add_at_place(system.sums, place, own)
+        system.costs[1, place >> 2] += _PUSH_COST
+        only_if(
+            contact.shape[0] > 0, lambda: store(contact, vertex, add(load(contact, vertex), own[0]))
+        )
+
+    for lane in range(WIDTH):
+        only_if(first + lane < count, functools.partial(add_lane, lane))
+
+
+@called
+def _add_listed(
+    me: Member, law: Law, system: System, poses: Poses, listed: int, contact: Floats
+) -> None:
+    """Add the rows at the places in the queue to their vertices' sums, and to any `contact`."""
+    count = sift(me, law, system.candidates.rows, poses, listed, YES)
+    for first in quads_of(me.queue, count):
+        _add_pushes(me, law, system, poses, first, count, contact)
+
+
 @called
 def _assemble(
-    law: Law, system: System, poses: Poses, batch: int, own: int, reading: Reading, reads: bool
+    me: Member, law: Law, system: System, poses: Poses, span: range, reading: Reading, reads: bool
 ) -> None:
-    """Put a batch's unbalanced forces and their blocks in the line `own` of the sums."""
-    batches, sums = system.material.batches, system.sums
-    x = points_at(poses.trial, batches.vertices, batch, 0)
-    force, block = material_of(system.material, batch, poses.trial, x)
-    if system.damping.is_on:
-        put_sums(sums, own, force, block)
-        add_damping(system.damping, batches, batch, poses.start, poses.trial, sums, own)
-        force, block = sums_at(sums, own)
-    inertia = lanes_at(system.batch_inertia, batch, 0)
-    lag = sub(points_at(poses.target, batches.vertices, batch, 0), x)
-    put_sums(sums, own, add_scaled(force, inertia, lag), add_block(block, 1.0, diagonal(inertia)))
-    for lane in range(batches.sizes[batch]):
-        vertex = batches.vertices[batch, 0, lane]
-        contact = _add_rows(law, system, poses, vertex, own, lane)
+    """Put the unbalanced forces of some batches, and their blocks, in the sums."""
+    batches, idle, count = system.material.batches, system.candidates.rows.idle, as_index(0)
+    (offsets, places), queue = places_to_visit(system.candidates), me.queue
+    contact = reading.contact[: len(reading.contact) * reads]
+    for batch in span:
+        put_sums(system.sums, batch, material_of(system.material, batch, poses.trial))
+        if system.damping.is_on:
+            add_damping(system.damping, batches, batch, poses.start, poses.trial, system.sums)
         if reads:
-            store(reading.material, vertex, of_lane(force, lane))
-            store(reading.contact, vertex, contact)
+            _write_forces(system, batch, reading.material)
+        _add_inertia(system, poses, batch)
+        system.costs[1, batch] = CORNERS_COST * batches.costs[batch]
+        for lane in range(batches.sizes[batch]):
+            vertex = batches.vertices[batch, 0, lane]
+            awake = -count
+            for entry in range(offsets[vertex], offsets[vertex + system.is_touched[vertex]]):
+                queue[count] = place = places[entry]
+                count += idle[place >> 2] != ASLEEP
+                if count == ROWS:
+                    _add_listed(me, law, system, poses, count, contact)
+                    count, awake = as_index(0), awake + ROWS
+            system.awake[vertex] = awake + count
+            system.costs[1, batch] += awake + count
+    _add_listed(me, law, system, poses, count, contact)
 
 
 @inline
-def _add_rows(law: Law, system: System, poses: Poses, vertex: int, own: int, lane: int) -> Vector:
-    """Add a vertex's rows to its lane of the sums. Returns their force."""
-    rows, places = system.candidates.rows, places_to_visit(system.candidates)
-    end, total = 4 * system.candidates.awake_end[0], ZERO
-    for place in places.items[places.offsets[vertex] : places.offsets[vertex + 1]]:
-        if place >= end or rows.idle[place >> 2] == ASLEEP:
-            continue
-        push = row_push(law, rows, as_index(place) >> 2, poses, law.along_normal)
-        b = push.weights[place & 3]
-        if b != 0.0:
-            force, block = sums_of_lane(system.sums, own, lane)
-            force, block = add_scaled(force, b, push.force), add_block(block, b * b, push.block)
-            put_sums_of_lane(system.sums, own, lane, force, block)
-            total = add_scaled(total, b, push.force)
-    return total
-
-
-@inline
-def _look_ahead(system: System, batch: int) -> None:
-    """Fetch a batch's rows early. On a large mesh, waiting for them costs more than their sums."""
-    candidates, batches = system.candidates, system.material.batches
-    rows, places, end = candidates.rows, places_to_visit(candidates), 4 * candidates.awake_end[0]
+def _write_forces(system: System, batch: int, out: Floats) -> None:
+    batches, force = system.material.batches, sums_at(system.sums, batch)[0]
     for lane in range(batches.sizes[batch]):
-        vertex = batches.vertices[batch, 0, lane]
-        for place in places.items[places.offsets[vertex] : places.offsets[vertex + 1]]:
-            if place < end:
-                prefetch(rows.vertices, place >> 2)
-                prefetch(rows.normal, place >> 2)
-                prefetch(rows.multiplier, place >> 2)
-                prefetch(rows.rho_unfloored, place >> 2)
+        store(out, batches.vertices[batch, 0, lane], in_lane(force, lane))
+
+
+@formula
+def _newton_step(system: System, poses: Poses, batch: int) -> Vector:
+    force, block = sums_at(system.sums, batch)
+    x = points_at(poses.trial, system.material.batches.vertices, batch, 0)
+    return add(x, solve(block, force))
 
 
 @inline
@@ -119,31 +159,22 @@ def propose(
     me: Member, law: Law, system: System, poses: Poses, span: range, reading: Reading
 ) -> None:
     """Take the Newton steps of some batches. The trial stays as it is."""
-    batches, own, is_shared = system.material.batches, SUMS_APART * me.rank, me.size > 1
+    batches = system.material.batches
+    _assemble(me, law, system, poses, span, reading, NO)
     for batch in span:
-        if system.candidates.awake_end[0] > _ROWS_IN_CACHE and batch + 1 < span.stop:
-            _look_ahead(system, batch + 1)
-        began = ticks() if is_shared else 0
-        _assemble(law, system, poses, batch, own, reading, NO)
-        system.times[1, batch] = max(ticks() - began, 1) if is_shared else 1
-        force, block = sums_at(system.sums, own)
-        x = add(points_at(poses.trial, batches.vertices, batch, 0), solve(block, force))
+        x = _newton_step(system, poses, batch)
         for lane in range(batches.sizes[batch]):
-            vertex = batches.vertices[batch, 0, lane]
-            store(system.proposed, vertex, of_lane(x, lane))
+            store(system.proposed, batches.vertices[batch, 0, lane], in_lane(x, lane))
 
 
 @inline
-def read(law: Law, system: System, poses: Poses, span: range, rank: int, reading: Reading) -> None:
-    batches, own = system.material.batches, SUMS_APART * rank
+def read(me: Member, law: Law, system: System, poses: Poses, span: range, reading: Reading) -> None:
+    """The reading must be blank."""
+    batches = system.material.batches
+    _assemble(me, law, system, poses, span, reading, YES)
     for batch in span:
-        _assemble(law, system, poses, batch, own, reading, YES)
-        is_free = batch < batches.offsets[len(batches.offsets) - 2]
+        if batch < batches.offsets[len(batches.offsets) - 2]:  # The rest are held.
+            _write_forces(system, batch, reading.unbalanced)
         for lane in range(batches.sizes[batch]):
             vertex = batches.vertices[batch, 0, lane]
             store(reading.trial, vertex, load(poses.trial, vertex))
-            store(
-                reading.unbalanced,
-                vertex,
-                sums_of_lane(system.sums, own, lane)[0] if is_free else ZERO,
-            )

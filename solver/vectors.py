@@ -1,14 +1,14 @@
 """3-vectors and symmetric 3x3 blocks as tuples, which stay in registers. Lanes work in them too."""
 
-from typing import Any
-
-from numba import types
-from numba.core import cgutils
-
-from almviz.solver.arrays import Floats
-from almviz.solver.parallel.instructions import ARRAY, INDEX, NUMBER, compile_as, line_of_three
-from almviz.solver.parallel.jit import inline
-from almviz.solver.parallel.lanes import Lanes, spread, sqrt
+from almviz.solver.arrays import Floats, Ints
+from almviz.solver.parallel.formulas import formula
+from almviz.solver.parallel.lanes import (
+    Index,
+    lanes_at,
+    sqrt,
+    where,
+)
+from almviz.solver.parallel.symbols import Table
 
 Vector = tuple[float, float, float]
 Block = tuple[float, float, float, float, float, float]  # xx, yy, zz, xy, xz, yz
@@ -17,80 +17,78 @@ ZERO: Vector = (0.0, 0.0, 0.0)
 ZERO_BLOCK: Block = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
 
-def load(array: Floats, index: int) -> Vector:
+@formula
+def load(array: Floats, index: Index) -> Vector:
     """Here and in `store`, the array is (N, 3)."""
+    if isinstance(array, Table):
+        return array.point(index)
     return (array[index, 0], array[index, 1], array[index, 2])
 
 
-def store(array: Floats, index: int, a: Vector) -> None:
-    array[index, 0], array[index, 1], array[index, 2] = a
+@formula
+def store(array: Floats, index: Index, a: Vector) -> None:
+    if isinstance(array, Table):
+        array.put_point(index, a)
+    else:
+        array[index, 0], array[index, 1], array[index, 2] = a
 
 
-def _load(builder: Any, array: Any, index: Any) -> Any:
-    return cgutils.pack_array(builder, [*map(builder.load, line_of_three(builder, array, index))])
+@formula
+def points_at(pose: Floats, vertices: Ints, line: int, column: int) -> Vector:
+    """Four points, in lanes. `vertices` is (N, M, WIDTH)."""
+    return load(pose, lanes_at(vertices, line, column))
 
 
-def _store(builder: Any, array: Any, index: Any, a: Any) -> None:
-    for axis, place in enumerate(line_of_three(builder, array, index)):
-        builder.store(builder.extract_value(a, axis), place)
-
-
-_VECTOR = types.UniTuple(NUMBER, 3)
-compile_as(load, _VECTOR, _load, (ARRAY, INDEX))
-compile_as(store, types.none, _store, (ARRAY, INDEX, _VECTOR))
-
-
-@inline
+@formula
 def add(a: Vector, b: Vector) -> Vector:
     return (a[0] + b[0], a[1] + b[1], a[2] + b[2])
 
 
-@inline
+@formula
 def sub(a: Vector, b: Vector) -> Vector:
     return (a[0] - b[0], a[1] - b[1], a[2] - b[2])
 
 
-@inline
+@formula
 def scale(s: float, a: Vector) -> Vector:
     return (s * a[0], s * a[1], s * a[2])
 
 
-@inline
+@formula
 def add_scaled(a: Vector, s: float, b: Vector) -> Vector:
     """a + s·b"""
     return (a[0] + s * b[0], a[1] + s * b[1], a[2] + s * b[2])
 
 
-@inline
+@formula
 def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@inline
+@formula
 def cross(a: Vector, b: Vector) -> Vector:
     return (a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0])
 
 
-@inline
+@formula
 def norm(a: Vector) -> float:
     return sqrt(dot(a, a))
 
 
-@inline
+@formula
 def unit(a: Vector) -> Vector:
     """Return a/|a|, or the zero vector if a is zero."""
     length = norm(a)
-    return scale(1.0 / length, a) if length > 0.0 else ZERO
+    return where(length > 0.0, scale(1.0 / length, a), ZERO)
 
 
-@inline
+@formula
 def diagonal(s: float) -> Block:
     """s·I"""
-    zero = s - s  # of the same kind, be it a number or lanes
-    return (s, s, s, zero, zero, zero)
+    return (s, s, s, 0.0, 0.0, 0.0)
 
 
-@inline
+@formula
 def add_symmetric(m: Block, a: Vector, b: Vector) -> Block:
     """m + (abᵀ + baᵀ)/2"""
     return (
@@ -103,7 +101,7 @@ def add_symmetric(m: Block, a: Vector, b: Vector) -> Block:
     )
 
 
-@inline
+@formula
 def add_outer(m: Block, s: float, a: Vector) -> Block:
     """m + s·aaᵀ"""
     x, y, z = a
@@ -117,7 +115,7 @@ def add_outer(m: Block, s: float, a: Vector) -> Block:
     )
 
 
-@inline
+@formula
 def add_block(m: Block, s: float, n: Block) -> Block:
     """m + s·n"""
     return (
@@ -130,14 +128,14 @@ def add_block(m: Block, s: float, n: Block) -> Block:
     )
 
 
-@inline
+@formula
 def times(m: Block, a: Vector) -> Vector:
     """m·a"""
     xx, yy, zz, xy, xz, yz = m
     return (dot((xx, xy, xz), a), dot((xy, yy, yz), a), dot((xz, yz, zz), a))
 
 
-@inline
+@formula
 def solve(m: Block, b: Vector) -> Vector:
     """Return m⁻¹b for a positive definite m. LDLᵀ stays accurate even when the inertia is tiny."""
     xx, yy, zz, xy, xz, yz = m
@@ -149,14 +147,3 @@ def solve(m: Block, b: Vector) -> Vector:
     z = (b[2] - l20 * b[0] - l21 * c1) / d2
     y = c1 / d1 - l21 * z
     return (b[0] / xx - l10 * y - l20 * z, y, z)
-
-
-@inline
-def in_each_lane(array: Floats, index: int) -> Vector:
-    x, y, z = load(array, index)
-    return spread(x), spread(y), spread(z)
-
-
-@inline
-def of_lane(a: tuple[Lanes, Lanes, Lanes], lane: int) -> Vector:
-    return a[0][lane], a[1][lane], a[2][lane]

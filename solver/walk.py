@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from almviz.solver.arrays import Floats, Ints
+from almviz.solver.arrays import Floats, Groups, Ints
 from almviz.solver.codes import Cut
 from almviz.solver.contact.candidates import end_of_band
 from almviz.solver.contact.carry import Carried, carry, clear_rows
 from almviz.solver.contact.law import Law
-from almviz.solver.contact.push import update_multipliers
+from almviz.solver.contact.sieve import update_multipliers
 from almviz.solver.contact.sleep import (
     LEAD,
     TRAVEL,
@@ -22,7 +22,7 @@ from almviz.solver.contact.sleep import (
 )
 from almviz.solver.contact.truncation import Travel, note_first_planes, truncate
 from almviz.solver.parallel.intrinsics import ticks
-from almviz.solver.parallel.jit import as_index, inline, kernel
+from almviz.solver.parallel.jit import NO, as_index, inline, kernel
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.parallel.team import (
     ROWS,
@@ -62,6 +62,7 @@ class Work(NamedTuple):
     poses: Poses
     guess: Floats
     movers: Ints  # the vertices that are free or driven
+    colours: Groups
     travel: Travel
     watch: SleepWatch
     carried: Carried
@@ -96,8 +97,7 @@ def walk(me: Member, law: Law, work: Work, table: Ints, may_redetect: bool) -> i
                 clock = _charge(me, work, as_index(WAKING), clock)
             must_wake = False
         elif action == Action.DUAL_UPDATE.value:
-            for first in parts(me, end, ROWS):
-                update_multipliers(law, candidates.rows, part(first, end, ROWS), work.poses)
+            update_multipliers(me, law, candidates.rows, end, work.poses)
         elif action == Action.COMMIT.value and _commit(me, law, work, may_redetect):
             _charge(me, work, action, clock)
             return line
@@ -127,7 +127,7 @@ def _read(me: Member, law: Law, work: Work) -> None:
     batches = work.system.material.batches
     for group in range(len(batches.offsets) - 1):
         span = share_by_cost(me, batches.costs, batches.offsets[group], batches.offsets[group + 1])
-        read(law, work.system, work.poses, span, me.rank, work.reading)
+        read(me, law, work.system, work.poses, span, work.reading)
     barrier(me)
 
 
@@ -183,45 +183,42 @@ def _sweep(me: Member, law: Law, work: Work, colour: int) -> float:
     Returns the greatest lead among the trials that have outgrown their bounds, or 0.
     """
     system, poses, watch, lead = work.system, work.poses, work.watch, 0.0
-    batches = system.material.batches
-    span = share_by_cost(me, system.times[0], batches.offsets[colour], batches.offsets[colour + 1])
+    batches, offsets = system.material.batches, system.candidates.places.offsets
+    span = share_by_cost(me, system.costs[0], batches.offsets[colour], batches.offsets[colour + 1])
     propose(me, law, system, poses, span, work.reading)
     barrier(me)
     for batch in span:
-        system.times[0, batch] = system.times[1, batch]
+        system.costs[0, batch] = system.costs[1, batch]
         for lane in range(batches.sizes[batch]):
             vertex = batches.vertices[batch, 0, lane]
             store(poses.trial, vertex, load(system.proposed, vertex))
             if law.contact_off:
                 store(poses.anchor, vertex, load(system.proposed, vertex))
-            watch.outgrown[vertex] = is_far = has_outgrown(watch.motion, poses, vertex)
+            is_far = has_outgrown(watch.motion, poses, vertex)
             if is_far:
                 lead = max(lead, bound_lead(law, watch.motion, poses, vertex))
+            watch.outgrown[vertex] = is_far & (
+                system.awake[vertex] < offsets[vertex + 1] - offsets[vertex]
+            )
     return greatest_of(me, lead)
 
 
 @inline
 def _wake_colour(me: Member, law: Law, work: Work, colour: int, lead: float, gap: float) -> None:
     """Wake the rows of a colour's vertices whose trials have outgrown their bounds."""
-    candidates, watch, batches = work.system.candidates, work.watch, work.system.material.batches
+    candidates, watch = work.system.candidates, work.watch
     lead, awake_end = max(lead, watch.greatest[LEAD]), candidates.awake_end[0]
     end = end_of_band(candidates, gap + 2.0 * (watch.greatest[TRAVEL] + lead))
-    its_batches, places = range(batches.offsets[colour], batches.offsets[colour + 1]), 0
-    for batch in its_batches:
-        for vertex in batches.vertices[batch, 0, : batches.sizes[batch]]:
-            places += count_places(candidates, vertex, end) if watch.outgrown[vertex] else 0
+    offsets, items = work.colours
+    vertices, places = items[offsets[colour] : offsets[colour + 1]], 0
+    for number in range(len(vertices)):
+        places += count_places(candidates, vertices[number], end) * watch.outgrown[vertices[number]]
     # Each member reads all of those places, but only its own parts of the rows.
     if places * me.size > end:
-        for first in parts(me, end, ROWS):
-            span = part(first, end, ROWS)
-            own_end = wake_rows(law, candidates, span, work.poses, watch, gap, False)
-            awake_end = max(awake_end, own_end)
+        own_end = wake_rows(me, law, candidates, end, work.poses, watch, gap, NO, NO)
     else:
-        for batch in its_batches:
-            for vertex in batches.vertices[batch, 0, : batches.sizes[batch]]:
-                if watch.outgrown[vertex]:
-                    own_end = wake_rows_of(me, law, candidates, vertex, end, work.poses, watch, gap)
-                    awake_end = max(awake_end, own_end)
+        own_end = wake_rows_of(me, law, candidates, vertices, end, work.poses, watch, gap)
+    awake_end = max(awake_end, own_end)
     barrier(me)
     awake_end = int(greatest_of(me, float(awake_end)))
     if me.rank == 0:
@@ -234,15 +231,8 @@ def _commit(me: Member, law: Law, work: Work, may_redetect: bool) -> bool:
     candidates, poses, travel, is_capped = work.system.candidates, work.poses, work.travel, False
     lead = work.watch.greatest[LEAD] + horizon(law, False)
     for first in parts(me, candidates.awake_end[0], ROWS):
-        note_first_planes(
-            law,
-            candidates.rows,
-            part(first, candidates.awake_end[0], ROWS),
-            poses,
-            travel,
-            me.rank,
-            lead,
-        )
+        span = part(first, candidates.awake_end[0], ROWS)
+        note_first_planes(me, law, candidates.rows, span, poses, travel, lead)
     barrier(me)
     for vertex in work.movers[share(me, len(work.movers))]:
         is_capped |= truncate(law, candidates.rows, poses, travel, vertex, me.size)
@@ -258,21 +248,20 @@ def _commit(me: Member, law: Law, work: Work, may_redetect: bool) -> bool:
 def _wake(me: Member, law: Law, work: Work, end: int, gap: float, renews_planes: bool) -> None:
     """Wake the rows that may come within `gap`, and note where the awake ones end."""
     candidates, motion, travel, lead = work.system.candidates, work.watch.motion, 0.0, 0.0
+    moved = 0
     barrier(me)
     for vertex in work.movers[share(me, len(work.movers))]:
-        path = work.travel.path[vertex]
+        path, moved = work.travel.path[vertex], moved + work.travel.moved[vertex]
         travel = max(travel, bound_travel(motion, work.poses, candidates.pose, path, vertex))
         lead = max(lead, bound_lead(law, motion, work.poses, vertex))
     travel = greatest_of(me, travel)
     barrier(me)
     lead = greatest_of(me, lead)
     end = max(end, end_of_band(candidates, gap + 2.0 * (travel + lead)))
-    awake_end = 0
-    for first in parts(me, end, ROWS):
-        span = part(first, end, ROWS)
-        awake_end = max(
-            awake_end, wake_rows(law, candidates, span, work.poses, work.watch, gap, renews_planes)
-        )
+    most_moved = 2 * me.size * moved > len(work.movers)
+    awake_end = wake_rows(
+        me, law, candidates, end, work.poses, work.watch, gap, renews_planes, most_moved
+    )
     barrier(me)
     awake_end = int(greatest_of(me, float(awake_end)))
     if me.rank == 0:

@@ -5,7 +5,6 @@ a skin, so a scene that hardly moves needs no new search and no new arrays. They
 bands, nearest first, so that those which are awake lie together.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,15 +16,31 @@ from almviz.solver.contact.rows import (
     Rows,
     blank_rows,
     name_vertices,
+    pair_of_key,
     rows_by_vertex,
 )
 from almviz.solver.contact.shapes import ShapeRows
-from almviz.solver.geometry.closest import combine, load_pair, witness_weights
+from almviz.solver.geometry.closest import (
+    load_pair,
+    pair_at,
+    squared_distance,
+)
 from almviz.solver.model import Model
+from almviz.solver.pair_keys import EDGE_BIT
+from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called, inline, kernel
+from almviz.solver.parallel.lanes import (
+    WIDTH,
+    Index,
+    Mask,
+    either,
+    is_not,
+    quad_from,
+    sqrt,
+    where,
+)
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import ROWS, Member, Team, barrier, part, parts, share
-from almviz.solver.vectors import dot
+from almviz.solver.parallel.team import ROWS, Member, Team, barrier, parts, share
 
 _BANDS, _NEAR_BANDS = 32, 12
 _BAND_SHARES = np.square(np.arange(_BANDS) / (_BANDS - 1))
@@ -58,6 +73,7 @@ class Found(NamedTuple):
 @by_reference
 class _Sorting(NamedTuple):
     keys: Ints
+    first_of_edges: int
     triangles: Ints
     edges: Ints
     is_rigid: Flags
@@ -75,6 +91,7 @@ def build_candidates(
     tops = margin + (reach + skin - margin) * _BAND_SHARES
     sorting = _Sorting(
         keys=keys,
+        first_of_edges=int(keys.searchsorted(EDGE_BIT)),
         triangles=model.triangle_tree.primitives,
         edges=model.edge_tree.primitives,
         is_rigid=model.is_rigid,
@@ -106,11 +123,16 @@ def build_candidates(
     )
 
 
-@called
-def _squared_distance(split: int, vertices: Ints, row: int, pose: Floats) -> float:
-    x = load_pair(pose, vertices, row)
-    between = combine(witness_weights(split, x), x)
-    return dot(between, between)
+@formula
+def _measure(sorting: _Sorting, place: Index, pose: Floats, tops: Floats) -> None:
+    split, corners = pair_of_key(sorting.keys[place], sorting.triangles, sorting.edges)
+    gap = sqrt(squared_distance(split, pair_at(pose, corners)))
+    # A rigid shape's rows have margins of their own, and so never sleep.
+    sorting.distance[place] = gap = where(sorting.is_rigid[corners[3]], 0.0, gap)
+    band = 0
+    for stride in (16, 8, 4, 2, 1):
+        band += stride * is_not(gap <= tops[band + stride - 1])
+    sorting.bands[place] = band
 
 
 @kernel
@@ -124,39 +146,49 @@ def _sort_into_bands(
     distance: Floats,
     ends: Ints,
 ) -> None:
-    """A counting sort. Until the barrier, the rows' vertices are in key order."""
+    """A counting sort."""
     keys, own = sorting.keys, share(me, len(sorting.keys))
-    for place in range(own.start, own.stop):
-        name_vertices(rows, place, keys[place], sorting.triangles, sorting.edges)
-        gap = math.sqrt(_squared_distance(rows.split[place], rows.vertices, place, pose))
-        # A rigid shape's rows have margins of their own, and so never sleep.
-        sorting.distance[place] = gap = 0.0 if sorting.is_rigid[rows.vertices[place, 3]] else gap
-        band = 0
-        for stride in (16, 8, 4, 2, 1):
-            band += stride * (not gap <= tops[band + stride - 1])
-        sorting.bands[place] = band
+    middle = min(max(sorting.first_of_edges, own.start), own.stop)
+    for start, end in ((own.start, middle), (middle, own.stop)):
+        for first in range(start, end, WIDTH):
+            _measure(sorting, quad_from(first, end), pose, tops)
     barrier(me)
-    if me.rank:
-        return
-    for band in sorting.bands:
-        ends[band] += 1
+    # Each member counts all the rows, to learn where its own rows belong.
+    before, totals = me.queue[:_BANDS], me.second_queue[:_BANDS]
+    totals.fill(0)
+    for place in range(len(keys)):
+        if place == own.start:
+            for band in range(_BANDS):
+                before[band] = totals[band]
+        totals[sorting.bands[place]] += 1
     total = 0
     for band in range(_BANDS):
-        ends[band], total = total, total + ends[band]
-    for place in range(len(keys)):
-        by_key[place] = row = ends[sorting.bands[place]]
-        ends[sorting.bands[place]] += 1
+        before[band] += total
+        ends[band] = total = total + totals[band]
+    for place in range(own.start, own.stop):
+        by_key[place] = row = before[sorting.bands[place]]
+        before[sorting.bands[place]] += 1
         rows.keys[row], rows.idle[row], distance[row] = keys[place], ASLEEP, sorting.distance[place]
         name_vertices(rows, row, keys[place], sorting.triangles, sorting.edges)
 
 
-@inline
-def is_row(candidates: Candidates, row: int, origin: Floats, reach: float) -> bool:
+@formula
+def is_row(candidates: Candidates, row: Index, origin: Floats, reach: float) -> Mask:
     """Whether the pair is within reach at the pose of the step's detection."""
-    if candidates.skin == 0.0 or candidates.distance[row] + candidates.skin < reach:
-        return True
-    rows = candidates.rows
-    return _squared_distance(rows.split[row], rows.vertices, row, origin) < reach * reach
+    rows, skin = candidates.rows, candidates.skin
+
+    def is_in_reach() -> Mask:
+        x = load_pair(origin, rows.vertices, row)
+        return squared_distance(rows.split[row], x) < reach * reach
+
+    is_sure = (skin == 0.0) | (candidates.distance[row] + skin < reach)
+    return either(is_sure, lambda: True, is_in_reach)
+
+
+@called
+def is_one_row(candidates: Candidates, row: int, origin: Floats, reach: float) -> bool:
+    """The same, in one copy for all who ask about single pairs."""
+    return is_row(candidates, row, origin, reach)
 
 
 @inline
@@ -196,10 +228,15 @@ def rows_in_reach(candidates: Candidates, origin: Floats, reach: float, team: Te
     return candidates.by_key[is_in[candidates.by_key]]
 
 
+@formula
+def _mark(candidates: Candidates, row: Index, origin: Floats, reach: float, out: Flags) -> None:
+    out[row] = is_row(candidates, row, origin, reach)
+
+
 @kernel
 def _mark_rows(
     me: Member, candidates: Candidates, origin: Floats, reach: float, out: Flags
 ) -> None:
     for first in parts(me, len(out), ROWS):
-        for row in part(first, len(out), ROWS):
-            out[row] = is_row(candidates, row, origin, reach)
+        for start in range(first, min(first + ROWS, len(out)), WIDTH):
+            _mark(candidates, quad_from(start, len(out)), origin, reach, out)

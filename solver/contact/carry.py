@@ -6,7 +6,7 @@ import numpy as np
 
 from almviz.solver.arrays import Floats, Ints
 from almviz.solver.codes import Idle
-from almviz.solver.contact.candidates import Candidates, is_row
+from almviz.solver.contact.candidates import Candidates, is_one_row
 from almviz.solver.contact.rows import ASLEEP, Rows
 from almviz.solver.parallel.jit import as_index, inline
 from almviz.solver.parallel.records import by_reference
@@ -54,7 +54,7 @@ def carry(
         if place == len(candidates.keys) or candidates.keys[place] != old.keys[entry]:
             continue
         row = as_index(candidates.by_key[place])
-        if not is_row(candidates, row, origin, reach):
+        if not is_one_row(candidates, row, origin, reach):
             continue
         rows.multiplier[row], end = carried.share * old.normal[entry], max(end, row + 1)
         if rows.multiplier[row] != 0.0:

@@ -6,21 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from almviz.solver.arrays import Flags, Floats, Groups, Ints
-from almviz.solver.contact.rows import NO_KEYS, edge_edge_key, vertex_triangle_key
+from almviz.solver.contact.rows import NO_KEYS, edge_edge_key, pair_of_key, vertex_triangle_key
 from almviz.solver.errors import StepError
-from almviz.solver.geometry.closest import (
-    EDGE_EDGE,
-    VERTEX_TRIANGLE,
-    Pair,
-    Weights,
-    combine,
-    edge_edge,
-    vertex_triangle,
-    witness_weights,
-)
-from almviz.solver.geometry.distances import between_edges, from_triangle
+from almviz.solver.geometry.closest import pair_at, squared_distance
 from almviz.solver.geometry.tree import (
-    ALL_LANES,
     Tree,
     box_of,
     can_move,
@@ -35,11 +24,28 @@ from almviz.solver.geometry.tree import (
 )
 from almviz.solver.geometry.worlds import share_a_world
 from almviz.solver.model import Model
+from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import NO, YES, as_index, called, inline, kernel
-from almviz.solver.parallel.lanes import WIDTH, Lanes, bits_of, points_at
+from almviz.solver.parallel.lanes import (
+    ALL_LANES,
+    WIDTH,
+    Index,
+    Mask,
+    bits_of,
+    either,
+    enqueue,
+    is_not,
+    lanes_at,
+    lanes_before,
+    lanes_of,
+    least,
+    quad_in,
+    quads_of,
+    sqrt,
+    where,
+)
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import SOLO, Member, Team, part, parts
-from almviz.solver.vectors import dot, in_each_lane, load, norm
+from almviz.solver.parallel.team import ROWS, SOLO, Member, Team, part, parts
 
 MAX_ROWS = 20_000_000
 _FIRST_ROWS_PER_VERTEX = 64
@@ -57,6 +63,7 @@ class _Filter(NamedTuple):
     is_placed: Flags
     rest: Floats
     rest_exclusion: float
+    is_on: bool
 
 
 @by_reference
@@ -88,7 +95,12 @@ def detect_pairs(
     if model.rest_exclusion == math.inf:
         return NO_KEYS
     left_out = _Filter(
-        model.world, model.is_rigid, model.is_placed, model.rest, model.rest_exclusion
+        model.world,
+        model.is_rigid,
+        model.is_placed,
+        model.rest,
+        model.rest_exclusion,
+        model.leaves_pairs_out,
     )
     trees = (model.vertex_tree, model.triangle_tree, model.edge_tree)
     work = _ROWS_PER_QUERY * len(model.movers)
@@ -112,7 +124,7 @@ def detect_pairs(
             marks=np.full((members, len(pose)), -1),
             queue=np.empty((members, len(pose) + 2), np.int64),
             leaves=new_queues(largest, members),
-            keys=np.empty((members, capacity), np.int64),
+            keys=np.empty((members, capacity + WIDTH), np.int64),
             counts=np.zeros(members, np.int64),
         )
         team.run(work, _find_pairs, search)
@@ -133,21 +145,26 @@ def detect_pairs(
 @kernel
 def _find_pairs(me: Member, search: _Search) -> None:
     count, of_vertices = as_index(0), len(search.vertices.quads)
-    queries = of_vertices + len(search.edges.quads)
-    for first in parts(me, queries, _QUERIES):
-        for query in part(first, queries, _QUERIES):
-            if count > search.max_rows:
-                break
-            if query < of_vertices:
-                count = _vertex_triangle(search, me.rank, query, count)
-            else:
-                count = _edge_edge(search, me.rank, query - of_vertices, query, count)
+    for is_edges in (NO, YES):
+        own, listed = search.edges if is_edges else search.vertices, as_index(0)
+        for first in parts(me, len(own.quads), _QUERIES):
+            for number in part(first, len(own.quads) * (count <= search.max_rows), _QUERIES):
+                near = _sift(
+                    search, me.rank, number + of_vertices * is_edges, own, number, is_edges
+                )
+                for place in range(near.start, near.stop):
+                    entry = as_index(search.leaves[me.rank, place])
+                    keys = _keys_with(search, number, entry >> WIDTH, is_edges)
+                    listed = enqueue(me.queue, listed, keys, entry)
+                    if listed >= ROWS:
+                        count, listed = _keep_near(search, me, listed, count), as_index(0)
+        count = _keep_near(search, me, listed, count)
     search.counts[me.rank] = count
 
 
-@inline
+@formula
 def _lanes_marked(marks: Ints, vertex: int, query: int) -> int:
-    return as_index(marks[vertex] & ALL_LANES * (marks[vertex] >> WIDTH == query))
+    return where(marks[vertex] >> WIDTH == query, marks[vertex] & ALL_LANES, 0)
 
 
 @inline
@@ -201,84 +218,52 @@ def _sift(search: _Search, rank: int, query: int, own: Tree, number: int, is_edg
     return slice(near.start, end)
 
 
-@inline
-def _in_reach(search: _Search, weights: Weights, pair: Pair) -> bool:
-    between = combine(weights, pair)
-    return dot(between, between) < search.reach * search.reach
+@formula
+def _keys_with(search: _Search, number: int, leaf: int, is_edges: bool) -> Index:
+    """The keys of a quad's pairs with one leaf."""
+
+    def with_triangle() -> Index:
+        vertices = lanes_at(search.vertices.quads, number, 0)
+        return vertex_triangle_key(vertices, search.triangles.order[leaf])
+
+    def with_edge() -> Index:
+        tree, keys = search.edges, []
+        other, other_stays = tree.order[leaf], is_not(can_move(tree, leaf))
+        for lane in range(WIDTH):
+            own = tree.order[least(WIDTH * number + lane, leaf)]
+            # The first edge is the one that can move, or the lower of two such.
+            is_first = ((own < other) | other_stays) & can_move(tree, WIDTH * number + lane)
+            keys.append(edge_edge_key(*where(is_first, (own, other), (other, own))))
+        return lanes_of(*keys)
+
+    return either(is_edges, with_edge, with_triangle)
+
+
+@formula
+def _are_rows(search: _Search, keys: Index) -> Mask:
+    split, corners = pair_of_key(keys, search.triangles.primitives, search.edges.primitives)
+    is_near = squared_distance(split, pair_at(search.pose, corners)) < search.reach * search.reach
+    left_out = search.left_out
+
+    def is_kept() -> Mask:
+        i, j, k, m = (left_out.is_placed[corner] for corner in corners)
+        is_rigid = left_out.is_rigid[corners[0]] | left_out.is_rigid[corners[3]]
+        at_rest = sqrt(squared_distance(split, pair_at(left_out.rest, corners)))
+        is_out = is_rigid | (i & j & k & m) | (at_rest < left_out.rest_exclusion)
+        return share_a_world(left_out.world, corners[0], corners[3]) & is_not(is_out)
+
+    return is_near & either(left_out.is_on, is_kept, lambda: True)
 
 
 @called
-def _is_left_out(left_out: _Filter, split: int, i: int, j: int, k: int, m: int) -> bool:
-    if left_out.is_rigid[i] or left_out.is_rigid[m] or not share_a_world(left_out.world, i, m):
-        return True
-    is_placed = left_out.is_placed
-    if is_placed[i] and is_placed[j] and is_placed[k] and is_placed[m]:
-        return True
-    if left_out.rest_exclusion == 0.0:
-        return False
-    rest = left_out.rest
-    pair = (load(rest, i), load(rest, j), load(rest, k), load(rest, m))
-    return norm(combine(witness_weights(split, pair), pair)) < left_out.rest_exclusion
+def _keep_near(search: _Search, me: Member, listed: int, count: int) -> int:
+    """Add the rows among the keys in the queue to this member's, and return the new count.
 
-
-@inline
-def _append(keys: Ints, count: int, key: int) -> int:
-    """Counting goes on past the end, so that the caller learns how much room it takes."""
-    if count < len(keys):
-        keys[count] = key
-    return count + 1
-
-
-@inline
-def _lanes_in_reach(search: _Search, squared_distances: Lanes) -> int:
-    return ALL_LANES ^ bits_of(squared_distances > (_ROOM * search.reach) ** 2)
-
-
-@inline
-def _vertex_triangle(search: _Search, rank: int, number: int, count: int) -> int:
-    """Find the pairs of one quad of vertices."""
-    own, tree, pose = search.vertices, search.triangles, search.pose
-    points = points_at(pose, own.quads, number, 0)
-    for entry in search.leaves[rank][_sift(search, rank, number, own, number, NO)]:
-        leaf = as_index(entry) >> WIDTH
-        a, b, c = tree.leaves[leaf, 0], tree.leaves[leaf, 1], tree.leaves[leaf, 2]
-        x = in_each_lane(pose, a), in_each_lane(pose, b), in_each_lane(pose, c)
-        bits = entry & _lanes_in_reach(search, from_triangle(points, x[0], x[1], x[2]))
-        for lane in range(WIDTH * (bits > 0)):
-            if not bits >> lane & 1:
-                continue
-            vertex = own.quads[number, 0, lane]
-            pair = (load(pose, vertex), load(pose, a), load(pose, b), load(pose, c))
-            if _in_reach(search, vertex_triangle(pair), pair) and not _is_left_out(
-                search.left_out, as_index(VERTEX_TRIANGLE), vertex, a, b, c
-            ):
-                key = vertex_triangle_key(as_index(vertex), tree.order[leaf])
-                count = _append(search.keys[rank], count, key)
-    return count
-
-
-@inline
-def _edge_edge(search: _Search, rank: int, number: int, query: int, count: int) -> int:
-    """Find the pairs of one quad of edges with those in later leaves."""
-    tree, pose = search.edges, search.pose
-    p, q = points_at(pose, tree.quads, number, 0), points_at(pose, tree.quads, number, 1)
-    for entry in search.leaves[rank][_sift(search, rank, query, tree, number, YES)]:
-        other = as_index(entry) >> WIDTH
-        r, s = in_each_lane(pose, tree.leaves[other, 0]), in_each_lane(pose, tree.leaves[other, 1])
-        bits = entry & _lanes_in_reach(search, between_edges(p, q, r, s))
-        for lane in range(WIDTH * (bits > 0)):
-            if not bits >> lane & 1:
-                continue
-            # The first edge is the one that can move, or the lower of two such.
-            leaf = WIDTH * number + lane
-            is_first = tree.order[leaf] < tree.order[other] or not can_move(tree, other)
-            first, second = (leaf, other) if is_first and can_move(tree, leaf) else (other, leaf)
-            a, b = tree.leaves[first, 0], tree.leaves[first, 1]
-            c, d = tree.leaves[second, 0], tree.leaves[second, 1]
-            pair = (load(pose, a), load(pose, b), load(pose, c), load(pose, d))
-            if _in_reach(search, edge_edge(pair), pair) and not _is_left_out(
-                search.left_out, as_index(EDGE_EDGE), a, b, c, d
-            ):
-                key = edge_edge_key(tree.order[first], tree.order[second])
-                count = _append(search.keys[rank], count, key)
+    Counting goes on past the end, so that the caller learns how much room it takes.
+    """
+    out = search.keys[me.rank]
+    for first in quads_of(me.queue, listed):
+        keys, start = quad_in(me.queue, first), min(count, len(out) - WIDTH)
+        bits = bits_of(_are_rows(search, keys)) & lanes_before(first, listed)
+        count += enqueue(out, start, keys, bits) - start
     return count

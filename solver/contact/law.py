@@ -6,10 +6,28 @@ from typing import NamedTuple
 
 from almviz.solver.codes import Regime
 from almviz.solver.contact.rows import Rows, is_of_shape
-from almviz.solver.parallel.jit import inline
+from almviz.solver.parallel.formulas import formula
+from almviz.solver.parallel.lanes import (
+    Index,
+    Lanes,
+    either,
+    greatest,
+    least,
+    where,
+)
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.switches import BudgetRule, Contact, ForceDirection, RowFilter, Settings
-from almviz.solver.vectors import Block, Vector, add_outer, add_scaled, diagonal, dot, norm, scale
+from almviz.solver.vectors import (
+    ZERO,
+    Block,
+    Vector,
+    add_outer,
+    add_scaled,
+    diagonal,
+    dot,
+    norm,
+    scale,
+)
 
 
 @by_reference
@@ -78,25 +96,28 @@ class Terms(NamedTuple):
     slip: float  # ε, m: above 0 if friction is `smooth_friction_response`
 
 
-@inline
-def _or_else(own: float, switch: float) -> float:
-    return switch if math.isnan(own) else own
+def _or_else(own: Lanes, switch: float) -> Lanes:
+    return where(own > -math.inf, own, switch)
 
 
-@inline
-def terms_of(law: Law, rows: Rows, row: int) -> Terms:
+def _terms_of_shape(law: Law, rows: Rows, row: Index) -> Terms:
     """A rigid shape is a cushion at any depth, with no wall and no barrier."""
-    margin, k, damping, friction = law.margin, law.stiffness, law.damping, law.friction
-    if not is_of_shape(rows, row):
-        return Terms(
-            margin, k, damping, friction, law.hard_gap, law.barrier_gap, law.rho_floor, 0.0
-        )
-    own = rows.shape_terms[row]
-    margin, k = _or_else(own[3], margin), _or_else(own[4], k)
-    damping, friction = _or_else(own[5], damping), _or_else(own[6], friction)
-    floor = law.rho_floor * k / law.stiffness
-    slip = _or_else(own[7], 0.0) * law.dt if law.penalty else 0.0
+    switches = (law.margin, law.stiffness, law.damping, law.friction, 0.0)
+    margin, k, damping, friction, slip_speed = (
+        _or_else(rows.shape_terms[row, column], switch) for column, switch in enumerate(switches, 3)
+    )
+    floor, slip = law.rho_floor * k / law.stiffness, where(law.penalty, slip_speed * law.dt, 0.0)
     return Terms(margin, k, damping, friction, -math.inf, -math.inf, floor, slip)
+
+
+@formula
+def terms_of(law: Law, rows: Rows, row: Index) -> Terms:
+    switches = Terms._make([*(getattr(law, name) for name in Terms._fields[:-1]), 0.0])
+    return either(
+        rows.shape_terms.shape[0] > 0,
+        lambda: where(is_of_shape(rows, row), _terms_of_shape(law, rows, row), switches),
+        lambda: switches,
+    )
 
 
 class Response(NamedTuple):
@@ -106,39 +127,40 @@ class Response(NamedTuple):
     carried: float  # the part of f that is old multiplier, N
 
 
-@inline
-def alm_response(law: Terms, gap: float, multiplier: float, rho: float) -> Response:
+RELEASED = Response(Regime.RELEASED, 0.0, 0.0, 0.0)
+
+
+def alm_response(law: Terms, gap: float, multiplier: Lanes, rho: Lanes) -> Response:
     """With s = K/(K+ρ), the first that applies:
 
     released   gap − λ/ρ ≥ R                 f = 0
     cushion    ρ(gap−h) − λ + K(R−h) ≥ 0     f = s·(λ + ρ(R−gap))
     wall       otherwise                     f = λ − ρ(gap−h)
     """
-    if gap - multiplier / rho >= law.margin:
-        return Response(Regime.RELEASED, 0.0, 0.0, 0.0)
-    wall = multiplier - rho * (gap - law.hard_gap)
-    if wall <= law.stiffness * (law.margin - law.hard_gap):
-        s = law.stiffness / (law.stiffness + rho)
-        force = s * (multiplier + rho * (law.margin - gap))
-        return Response(Regime.CUSHION, force, s * rho, s * multiplier)
-    return Response(Regime.WALL, wall, rho, multiplier)
+    s, wall = law.stiffness / (law.stiffness + rho), multiplier - rho * (gap - law.hard_gap)
+    force = s * (multiplier + rho * (law.margin - gap))
+    pushing = where(
+        wall <= law.stiffness * (law.margin - law.hard_gap),
+        Response(Regime.CUSHION, force, s * rho, s * multiplier),
+        Response(Regime.WALL, wall, rho, multiplier),
+    )
+    return where(gap - multiplier / rho >= law.margin, RELEASED, pushing)
 
 
-@inline
 def penalty_response(law: Terms, gap: float) -> Response:
     """f = K(R−gap) inside the margin, and K(R/2)²/gap below R/2."""
-    if gap >= law.margin:
-        return Response(Regime.RELEASED, 0.0, 0.0, 0.0)
     half = law.barrier_gap
-    if gap >= half:
-        return Response(Regime.CUSHION, law.stiffness * (law.margin - gap), law.stiffness, 0.0)
-    force = law.stiffness * half * half / gap
-    return Response(Regime.BARRIER, force, force / gap, 0.0)
+    barrier = law.stiffness * half * half / gap
+    pushing = where(
+        gap >= half,
+        Response(Regime.CUSHION, law.stiffness * (law.margin - gap), law.stiffness, 0.0),
+        Response(Regime.BARRIER, barrier, barrier / gap, 0.0),
+    )
+    return where(gap >= law.margin, RELEASED, pushing)
 
 
-@inline
 def friction_response(
-    multiplier: Vector, rho: float, slip: Vector, e: Vector, limit: float, is_wary: bool
+    multiplier: Vector, rho: Lanes, slip: Vector, e: Vector, limit: float, is_wary: bool
 ) -> tuple[Vector, Block]:
     """λₜ + ρₜu in the tangent plane, clamped to `limit`; and its derivative by u.
 
@@ -148,21 +170,17 @@ def friction_response(
     drag = add_scaled(multiplier, rho, slip)
     drag = add_scaled(drag, -dot(drag, e), e)
     length = norm(drag)
-    if length <= limit:
-        return drag, add_outer(diagonal(rho), -rho, e)
-    kept = limit / length
+    kept, way = where(length <= limit, (1.0, ZERO), (limit / length, scale(1.0 / length, drag)))
     block = add_outer(diagonal(kept * rho), -kept * rho, e)
-    way = scale(1.0 / length, drag)
-    sliding = min(max(dot(multiplier, way) / limit, 0.0), 1.0) if is_wary else 1.0
+    sliding = least(greatest(dot(multiplier, way) / limit, 0.0), 1.0) if is_wary else 1.0
     return scale(kept, drag), add_outer(block, -sliding * kept * rho, way)
 
 
-@inline
 def smooth_friction_response(
     slip: Vector, e: Vector, limit: float, epsilon: float
 ) -> tuple[Vector, Block]:
     """limit·s·u in the tangent plane, with s = 1/|u| above ε and (2 − |u|/ε)/ε below (Li 2020)."""
     u = add_scaled(slip, -dot(slip, e), e)
     length = norm(u)
-    stiffness = limit * (1.0 / length if length > epsilon else (2.0 - length / epsilon) / epsilon)
+    stiffness = limit * where(length > epsilon, 1.0 / length, (2.0 - length / epsilon) / epsilon)
     return scale(stiffness, u), add_outer(diagonal(stiffness), -stiffness, e)

@@ -3,10 +3,16 @@
 from typing import NamedTuple
 
 from almviz.solver.arrays import Floats
-from almviz.solver.contact.law import Law, terms_of
+from almviz.solver.contact.law import Law, Terms
 from almviz.solver.contact.rows import Rows
 from almviz.solver.geometry.closest import Weights
-from almviz.solver.parallel.jit import inline
+from almviz.solver.parallel.formulas import formula
+from almviz.solver.parallel.lanes import (
+    Index,
+    Lanes,
+    Mask,
+    greatest,
+)
 from almviz.solver.parallel.records import by_reference
 
 # A row whose free vertices all have weight 0 would otherwise have an infinite metric.
@@ -21,23 +27,16 @@ class Compliance(NamedTuple):
     tangent: Floats  # (V,) by inertia
 
 
-@inline
-def unfloored_metric(law: Law, rows: Rows, row: int, b: Weights, compliance: Floats) -> float:
-    total = softest = 0.0
-    for slot in range(4):
-        softness = compliance[rows.vertices[row, slot]]
-        total += b[slot] * b[slot] * softness
-        softest = max(softest, softness)
-    return law.rho_scale / max(total, LEAST_WEIGHT_SQUARED * softest)
+def unfloored_metric(law: Law, corners: tuple[Index, ...], b: Weights, compliance: Floats) -> Lanes:
+    softness = [compliance[corner] for corner in corners]
+    total = sum(weight * weight * own for weight, own in zip(b, softness, strict=True))
+    return law.rho_scale / greatest(total, LEAST_WEIGHT_SQUARED * greatest(*softness))
 
 
-@inline
-def has_free_vertex(rows: Rows, row: int, compliance: Compliance) -> bool:
-    i, j, k, m = rows.vertices[row]
-    softness = compliance.tangent
-    return softness[i] + softness[j] + softness[k] + softness[m] > 0.0
+def has_free_vertex(corners: tuple[Index, ...], compliance: Compliance) -> Mask:
+    return sum(compliance.tangent[corner] for corner in corners) > 0.0
 
 
-@inline
-def metric(law: Law, rows: Rows, row: int) -> float:
-    return max(rows.rho_unfloored[row], terms_of(law, rows, row).rho_floor)
+@formula
+def metric(terms: Terms, rows: Rows, row: Index) -> Lanes:
+    return greatest(rows.rho_unfloored[row], terms.rho_floor)

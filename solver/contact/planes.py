@@ -13,61 +13,67 @@ from almviz.solver.geometry.closest import (
     Pair,
     Weights,
     combine,
-    load_pair,
+    corners_of,
+    pair_at,
     witness_weights,
 )
-from almviz.solver.parallel.jit import inline
+from almviz.solver.parallel.formulas import formula
+from almviz.solver.parallel.lanes import (
+    Index,
+    either,
+    greatest,
+    least,
+    where,
+)
 from almviz.solver.vectors import ZERO, Vector, cross, dot, load, scale, store, sub, unit
 
 
-@inline
+@formula
 def heights(n: Vector, x: Pair) -> Weights:
     """The height of each point along n, above the first."""
     return (0.0, dot(n, sub(x[1], x[0])), dot(n, sub(x[2], x[0])), dot(n, sub(x[3], x[0])))
 
 
-@inline
-def facing_ends(split: int, h: Weights) -> tuple[float, float]:
+@formula
+def facing_ends(split: Index, h: Weights) -> tuple[float, float]:
     """The least of the first side's values, and the greatest of the second's."""
-    if split == VERTEX_TRIANGLE:
-        return h[0], max(h[1], h[2], h[3])
-    return min(h[0], h[1]), max(h[2], h[3])
+    of_first, of_second = where(split == VERTEX_TRIANGLE, (h[0], h[1]), (h[1], h[2]))
+    return least(h[0], of_first), greatest(of_second, h[2], h[3])
 
 
-@inline
-def clearance(split: int, n: Vector, x: Pair) -> float:
+@formula
+def clearance(split: Index, n: Vector, x: Pair) -> float:
     """The room between the sides along n: positive if n separates them. No gap is less."""
     first, second = facing_ends(split, heights(n, x))
     return first - second
 
 
-@inline
-def _spanning_edges(split: int, x: Pair) -> tuple[Vector, Vector]:
-    if split == VERTEX_TRIANGLE:
-        return sub(x[2], x[1]), sub(x[3], x[1])
-    return sub(x[1], x[0]), sub(x[3], x[2])
+@formula
+def _spanning_edges(split: Index, x: Pair) -> tuple[Vector, Vector]:
+    of_triangle, of_edges = (sub(x[2], x[1]), sub(x[3], x[1])), (sub(x[1], x[0]), sub(x[3], x[2]))
+    return where(split == VERTEX_TRIANGLE, of_triangle, of_edges)
 
 
-@inline
-def certified_normal(split: int, x: Pair, b: Weights, old: Vector) -> tuple[Vector, float]:
+def _other_normal(split: Index, x: Pair, old: Vector) -> tuple[Vector, float]:
+    face, found = unit(cross(*_spanning_edges(split, x))), (ZERO, 0.0)
+    for axis in (old, scale(-1.0, face), face):  # A later one goes before an earlier.
+        room = clearance(split, axis, x)
+        found = where(room > 0.0, (axis, room), found)
+    return found
+
+
+@formula
+def certified_normal(split: Index, x: Pair, b: Weights, old: Vector) -> tuple[Vector, float]:
     """n and its clearance: the first of these to certify the pair, or zeros if none does.
 
     The closest-point axis; the face normal or edge cross product, either way; the old n.
     """
     axis = unit(combine(b, x))
     room = clearance(split, axis, x)
-    if room > 0.0:
-        return axis, room
-    first, second = _spanning_edges(split, x)
-    face = unit(cross(first, second))
-    for axis in (face, scale(-1.0, face), old):
-        room = clearance(split, axis, x)
-        if room > 0.0:
-            return axis, room
-    return ZERO, 0.0
+    return either(room > 0.0, lambda: (axis, room), lambda: _other_normal(split, x, old))
 
 
-@inline
+@formula
 def is_parallel(law: Law, x: Pair) -> bool:
     first, second = _spanning_edges(EDGE_EDGE, x)
     normal = cross(first, second)
@@ -75,28 +81,29 @@ def is_parallel(law: Law, x: Pair) -> bool:
     return dot(normal, normal) < limit * dot(first, first) * dot(second, second)
 
 
-@inline
-def rebuild_plane(law: Law, rows: Rows, row: int, anchor: Floats, compliance: Compliance) -> None:
+@formula
+def rebuild_plane(law: Law, rows: Rows, row: Index, anchor: Floats, compliance: Compliance) -> None:
     """Give a row its n and ρ at the anchor."""
-    split, x = rows.split[row], load_pair(anchor, rows.vertices, row)
-    b = witness_weights(split, x)
-    is_shape = is_of_shape(rows, row)
-    if is_shape:
-        own = rows.shape_terms[row]
-        n, room = (own[0], own[1], own[2]), 0.0
-    else:
-        old = ZERO if rows.idle[row] == ASLEEP else load(rows.normal, row)
-        n, room = certified_normal(split, x, b, old)
+    split, corners = rows.split[row], corners_of(rows.vertices, row)
+    x, is_shape = pair_at(anchor, corners), is_of_shape(rows, row)
+    b, old = (
+        witness_weights(split, x),
+        where(rows.idle[row] == ASLEEP, ZERO, load(rows.normal, row)),
+    )
+    n, room = either(
+        is_shape,
+        lambda: (tuple(rows.shape_terms[row, axis] for axis in range(3)), 0.0),
+        lambda: certified_normal(split, x, b, old),
+    )
     store(rows.normal, row, n)
     rows.clearance[row] = room
-    rho = rows.rho_unfloored[row] = unfloored_metric(law, rows, row, b, compliance.normal)
-    if law.friction > 0.0 or is_shape:
-        rows.rho_tangent[row] = unfloored_metric(law, rows, row, b, compliance.tangent)
-    if room == 0.0 and not is_shape:
-        rows.idle[row] = Idle.NO_SEPARATOR.value
-    elif rho == math.inf and not has_free_vertex(rows, row, compliance):
-        rows.idle[row] = Idle.DRIVEN.value
-    elif split == EDGE_EDGE and is_parallel(law, x):
-        rows.idle[row] = Idle.PARALLEL.value
-    else:
-        rows.idle[row] = Idle.NO.value
+    rows.rho_unfloored[row] = rho = unfloored_metric(law, corners, b, compliance.normal)
+    rows.rho_tangent[row] = either(
+        (law.friction > 0.0) | is_shape,
+        lambda: unfloored_metric(law, corners, b, compliance.tangent),
+        lambda: 0.0,
+    )
+    is_free = either(rho == math.inf, lambda: has_free_vertex(corners, compliance), lambda: True)
+    idle = where((split == EDGE_EDGE) & is_parallel(law, x), Idle.PARALLEL, Idle.NO)
+    idle = where(is_free, idle, Idle.DRIVEN)
+    rows.idle[row] = where((room != 0.0) | is_shape, idle, Idle.NO_SEPARATOR)

@@ -3,10 +3,13 @@
 import math
 from typing import NamedTuple
 
+from almviz.solver.arrays import Floats
 from almviz.solver.codes import Idle, Regime
 from almviz.solver.contact.law import (
+    RELEASED,
     Law,
     Response,
+    Terms,
     alm_response,
     friction_response,
     penalty_response,
@@ -15,9 +18,22 @@ from almviz.solver.contact.law import (
 )
 from almviz.solver.contact.metric import metric
 from almviz.solver.contact.planes import clearance
-from almviz.solver.contact.rows import ASLEEP, Rows, is_of_shape
-from almviz.solver.geometry.closest import Weights, combine, load_pair, witness_weights
-from almviz.solver.parallel.jit import inline
+from almviz.solver.contact.rows import Rows, is_of_shape
+from almviz.solver.geometry.closest import (
+    Weights,
+    combine,
+    load_pair,
+    witness_weights,
+)
+from almviz.solver.parallel.formulas import formula
+from almviz.solver.parallel.lanes import (
+    Index,
+    Mask,
+    either,
+    is_not,
+    least,
+    where,
+)
 from almviz.solver.poses import Poses
 from almviz.solver.vectors import (
     ZERO,
@@ -47,28 +63,70 @@ class Push(NamedTuple):
     block: Block  # N/m
 
 
-@inline
+_NO_PUSH = Push((0.0, 0.0, 0.0, 0.0), RELEASED, 0.0, ZERO, ZERO, ZERO_BLOCK)
+
+
 def closest_direction(between: Vector, n: Vector) -> tuple[float, Vector]:
     """The gap |P − w| and d. Both change sign once the pair has passed through its plane."""
     length = norm(between)
-    if length == 0.0:
-        return 0.0, n
-    gap = -length if dot(between, n) < 0.0 else length
-    return gap, scale(1.0 / gap, between)
+    gap = where(dot(between, n) < 0.0, -length, length)
+    return where(length == 0.0, (0.0, n), (gap, scale(1.0 / gap, between)))
 
 
-@inline
-def _no_push() -> Push:
-    released = Response(Regime.RELEASED, 0.0, 0.0, 0.0)
-    return Push((0.0, 0.0, 0.0, 0.0), released, 0.0, ZERO, ZERO, ZERO_BLOCK)
+@formula
+def may_push(law: Law, rows: Rows, row: Index, poses: Poses) -> Mask:
+    """A quick test. Any other row has no multiplier, and is released wherever its witness is."""
+    margin, x = terms_of(law, rows, row).margin, load_pair(poses.trial, rows.vertices, row)
+    room = clearance(rows.split[row], load(rows.normal, row), x)
+    return (rows.multiplier[row] != 0.0) | is_not(room >= margin)
 
 
-@inline
-def row_push(law: Law, rows: Rows, row: int, poses: Poses, along_normal: bool) -> Push:
-    return _push(law, rows, row, poses, along_normal, math.inf, False)
+Witness = tuple[Weights, Vector]  # b, and P − w in m
 
 
-@inline
+@formula
+def witness_of(rows: Rows, row: Index, pose: Floats) -> Witness:
+    x = load_pair(pose, rows.vertices, row)
+    b = witness_weights(rows.split[row], x)
+    return b, combine(b, x)
+
+
+class _Press(NamedTuple):
+    """A row with neither damping nor friction."""
+
+    acts: Mask
+    terms: Terms
+    gap: float  # m, along e
+    e: Vector  # the direction of the force
+    response: Response
+
+
+def _press(law: Law, rows: Rows, row: Index, between: Vector, along_normal: bool) -> _Press:
+    # A shape's one triangle stands for its surface, so d would lean as soon as the vertex left it.
+    terms, along_normal = terms_of(law, rows, row), along_normal | is_of_shape(rows, row)
+    n = load(rows.normal, row)
+    gap, e = either(
+        along_normal, lambda: (dot(n, between), n), lambda: closest_direction(between, n)
+    )
+    response = either(
+        law.penalty,
+        lambda: penalty_response(terms, gap),
+        lambda: alm_response(terms, gap, rows.multiplier[row], metric(terms, rows, row)),
+    )
+    acts = (rows.idle[row] == Idle.NO) & (response.regime != Regime.RELEASED)
+    return _Press(acts, terms, gap, e, response)
+
+
+def pushes(law: Law, rows: Rows, row: Index, between: Vector) -> Mask:
+    return _press(law, rows, row, between, law.along_normal).acts
+
+
+@formula
+def row_push(law: Law, rows: Rows, row: Index, poses: Poses, along_normal: bool) -> Push:
+    return push_at(law, rows, row, poses, witness_of(rows, row, poses.trial), along_normal)
+
+
+@formula
 def wary_push(law: Law, rows: Rows, row: int, poses: Poses) -> Push:
     """The push for a step that moves a whole piece, and so goes far if friction misleads it.
 
@@ -78,63 +136,50 @@ def wary_push(law: Law, rows: Rows, row: int, poses: Poses) -> Push:
     """
     last_load, last_drag = rows.multiplier[row], norm(load(rows.multiplier_tangent, row))
     slid = last_drag > _ON_THE_CONE * terms_of(law, rows, row).friction * last_load
-    return _push(law, rows, row, poses, law.along_normal, last_load if slid else math.inf, True)
+    witness, most_load = witness_of(rows, row, poses.trial), where(slid, last_load, math.inf)
+    return push_at(law, rows, row, poses, witness, law.along_normal, most_load)
 
 
-@inline
-def _push(
+def push_at(
     law: Law,
     rows: Rows,
-    row: int,
+    row: Index,
     poses: Poses,
+    witness: Witness,
     along_normal: bool,
-    most_load: float,
-    is_wary: bool,
+    wary_load: float | None = None,
 ) -> Push:
-    if rows.idle[row] != Idle.NO.value:
-        return _no_push()
-    split, n, terms = rows.split[row], load(rows.normal, row), terms_of(law, rows, row)
-    multiplier, rho = rows.multiplier[row], metric(law, rows, row)
-    x = load_pair(poses.trial, rows.vertices, row)
-    if multiplier == 0.0 and clearance(split, n, x) >= terms.margin:
-        return _no_push()  # released wherever the witness is
+    b, between = witness
+    acts, terms, gap, e, response = _press(law, rows, row, between, along_normal)
 
-    b = witness_weights(split, x)
-    between = combine(b, x)
-    # A shape's one triangle stands for its surface, so d would lean as soon as the vertex left it.
-    along_normal |= is_of_shape(rows, row)
-    gap, e = (dot(n, between), n) if along_normal else closest_direction(between, n)
-    response = (
-        penalty_response(terms, gap) if law.penalty else alm_response(terms, gap, multiplier, rho)
-    )
-    if response.regime == Regime.RELEASED:
-        return _no_push()
-
-    damping, stiffness, drag, block = 0.0, response.stiffness, ZERO, ZERO_BLOCK
-    if terms.damping > 0.0 or terms.friction > 0.0:
+    def resistance() -> tuple[float, float, Vector, Block]:
         slip = sub(between, combine(b, load_pair(poses.start, rows.vertices, row)))
         closing_speed = -dot(e, slip) / law.dt
-        if gap < terms.margin and closing_speed > 0.0:
-            damping = terms.damping * closing_speed
-            stiffness += terms.damping / law.dt
-        limit = terms.friction * min(response.force, most_load)
-        if limit > 0.0 and terms.slip > 0.0:
-            drag, block = smooth_friction_response(slip, e, limit, terms.slip)
-        elif limit > 0.0:
-            old_drag = load(rows.multiplier_tangent, row)
-            drag, block = friction_response(
-                old_drag, rows.rho_tangent[row], slip, e, limit, is_wary
-            )
+        damper = where((gap < terms.margin) & (closing_speed > 0.0), terms.damping, 0.0)
+        pressed = response.force if wary_load is None else least(response.force, wary_load)
+        limit, old_drag = terms.friction * pressed, load(rows.multiplier_tangent, row)
+        friction = either(
+            terms.slip > 0.0,
+            lambda: smooth_friction_response(slip, e, limit, terms.slip),
+            lambda: friction_response(
+                old_drag, rows.rho_tangent[row], slip, e, limit, wary_load is not None
+            ),
+        )
+        damping = where(damper > 0.0, (damper * closing_speed, damper / law.dt), (0.0, 0.0))
+        return *damping, *where(limit > 0.0, friction, (ZERO, ZERO_BLOCK))
+
+    damping, damper_stiffness, drag, block = either(
+        (terms.damping > 0.0) | (terms.friction > 0.0),
+        resistance,
+        lambda: (0.0, 0.0, ZERO, ZERO_BLOCK),
+    )
     force = sub(scale(response.force + damping, e), drag)
-    return Push(b, response, damping, drag, force, add_outer(block, stiffness, e))
+    block = add_outer(block, response.stiffness + damper_stiffness, e)
+    return where(acts, Push(b, response, damping, drag, force, block), _NO_PUSH)
 
 
-@inline
-def update_multipliers(law: Law, rows: Rows, span: range, poses: Poses) -> None:
+@formula
+def keep_push(rows: Rows, row: Index, push: Push) -> None:
     """The dual update. Damping stays out of λ, where it would grow by a factor of 1 + K/ρ."""
-    for row in span:
-        if rows.idle[row] == ASLEEP:
-            continue
-        push = row_push(law, rows, row, poses, law.along_normal)
-        rows.multiplier[row] = push.response.force
-        store(rows.multiplier_tangent, row, push.drag)
+    rows.multiplier[row] = push.response.force
+    store(rows.multiplier_tangent, row, push.drag)

@@ -6,16 +6,26 @@ from typing import NamedTuple
 import numpy as np
 
 from almviz.solver.arrays import Floats
-from almviz.solver.codes import Regime
-from almviz.solver.contact.law import Law
+from almviz.solver.contact.law import Law, terms_of
 from almviz.solver.contact.metric import metric
-from almviz.solver.contact.push import Push, closest_direction, row_push
-from almviz.solver.contact.rows import Rows, is_of_shape
+from almviz.solver.contact.push import Push, closest_direction, witness_of
+from almviz.solver.contact.rows import Rows
+from almviz.solver.contact.sieve import sift_rows, sifted_push
 from almviz.solver.contact.truncation import plane_level
-from almviz.solver.geometry.closest import combine, load_pair, witness_weights
-from almviz.solver.parallel.jit import inline, kernel
+from almviz.solver.geometry.angles import atan2
+from almviz.solver.geometry.closest import corners_of
+from almviz.solver.parallel.formulas import formula
+from almviz.solver.parallel.jit import kernel
+from almviz.solver.parallel.lanes import (
+    WIDTH,
+    Index,
+    in_lane,
+    quad_from,
+    quads_of,
+    where,
+)
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import ROWS, SOLO, Member, Team, part, parts
+from almviz.solver.parallel.team import ROWS, SOLO, Member, Team, part, parts, share
 from almviz.solver.poses import Poses
 from almviz.solver.row_fields import (
     CodePerRow,
@@ -25,7 +35,17 @@ from almviz.solver.row_fields import (
     blank_columns,
     row_fields,
 )
-from almviz.solver.vectors import Vector, add_scaled, cross, dot, load, norm, scale, store
+from almviz.solver.vectors import (
+    ZERO,
+    Vector,
+    add_scaled,
+    cross,
+    dot,
+    load,
+    norm,
+    store,
+    sub,
+)
 
 
 @by_reference
@@ -67,18 +87,21 @@ def read_geometry(rows: Rows, pose: Floats, team: Team = SOLO) -> Geometry:
     return geometry
 
 
+@formula
+def _write_geometry(rows: Rows, row: Index, out: Geometry) -> None:
+    (b, between), n = witness_of(rows, row, out.pose), load(rows.normal, row)
+    out.gap_normal[row] = dot(n, between)
+    out.gap_direction[row], d = closest_direction(between, n)
+    store(out.direction, row, d)
+    for slot in range(4):
+        out.weights[row, slot] = b[slot]
+
+
 @kernel
 def _read_geometry(me: Member, rows: Rows, out: Geometry) -> None:
-    for first in parts(me, len(rows.keys), ROWS):
-        for row in part(first, len(rows.keys), ROWS):
-            x, n = load_pair(out.pose, rows.vertices, row), load(rows.normal, row)
-            b = witness_weights(rows.split[row], x)
-            between = combine(b, x)
-            out.gap_normal[row] = dot(n, between)
-            out.gap_direction[row], d = closest_direction(between, n)
-            store(out.direction, row, d)
-            for slot in range(4):
-                out.weights[row, slot] = b[slot]
+    own = share(me, len(rows.keys))
+    for first in range(own.start, own.stop, WIDTH):
+        _write_geometry(rows, quad_from(first, own.stop), out)
 
 
 def read_tilts(directions: Floats, up: Floats, team: Team = SOLO) -> Floats:
@@ -88,12 +111,18 @@ def read_tilts(directions: Floats, up: Floats, team: Team = SOLO) -> Floats:
     return tilts
 
 
+@formula
+def _write_tilt(directions: Floats, row: Index, up: Vector, out: Floats) -> None:
+    line = load(directions, row)
+    across, along = norm(cross(line, up)), abs(dot(line, up))
+    out[row] = where(across + along > 0.0, math.degrees(1.0) * atan2(across, along), math.nan)
+
+
 @kernel
 def _read_tilts(me: Member, directions: Floats, up: Vector, out: Floats) -> None:
-    for first in parts(me, len(out), ROWS):
-        for row in part(first, len(out), ROWS):
-            line = load(directions, row)
-            out[row] = math.degrees(math.atan(norm(cross(line, up)) / abs(dot(line, up))))
+    own = share(me, len(out))
+    for first in range(own.start, own.stop, WIDTH):
+        _write_tilt(directions, quad_from(first, own.stop), up, out)
 
 
 def read_metric(law: Law, rows: Rows) -> Floats:
@@ -106,7 +135,7 @@ def read_metric(law: Law, rows: Rows) -> Floats:
 @kernel
 def _read_metric(law: Law, rows: Rows, out: Floats) -> None:
     for row in range(len(rows.keys)):
-        out[row] = metric(law, rows, row)
+        out[row] = metric(terms_of(law, rows, row), rows, row)
 
 
 def read_plane_levels(law: Law, rows: Rows, poses: Poses) -> Floats:
@@ -127,33 +156,33 @@ def read_forces(law: Law, rows: Rows, poses: Poses) -> Forces:
     columns = blank_columns(FORCE_FIELDS, len(rows.keys))
     columns["incoming"] = rows.multiplier
     forces = Forces(**columns, on_vertices=np.zeros_like(poses.trial))
-    _read_forces(law, rows, poses, forces)
+    for is_other in (False, True):
+        own = law._replace(along_normal=law.along_normal != is_other)
+        SOLO.run(0, _read_forces, own, rows, poses, is_other, forces)
     return forces
 
 
 @kernel
-def _read_forces(law: Law, rows: Rows, poses: Poses, out: Forces) -> None:
-    for row in range(len(rows.keys)):
-        for along_normal in (law.along_normal, not law.along_normal):
-            push = row_push(law, rows, row, poses, along_normal)
-            if push.response.regime == Regime.RELEASED:
-                continue
-            if along_normal == law.along_normal:
-                _write_force(law, rows, row, push, out)
-            else:
-                store(out.total_other, row, push.force)
+def _read_forces(
+    me: Member, law: Law, rows: Rows, poses: Poses, is_other: bool, out: Forces
+) -> None:
+    for start in parts(me, len(rows.keys), ROWS):
+        count = sift_rows(me, law, rows, poses, part(start, len(rows.keys), ROWS))
+        for first in quads_of(me.queue, count):
+            pushes = sifted_push(me, law, rows, poses, first)
+            for lane in range(min(count - first, WIDTH)):
+                place, push = in_lane(pushes, lane)
+                if is_other:
+                    store(out.total_other, place >> 2, push.force)
+                else:
+                    _write_force(rows, place >> 2, push, out)
 
 
-@inline
-def _write_force(law: Law, rows: Rows, row: int, push: Push, out: Forces) -> None:
-    out.regime[row] = push.response.regime.value
-    out.normal[row], out.carried[row] = push.response.force, push.response.carried
+@formula
+def _write_force(rows: Rows, row: int, push: Push, out: Forces) -> None:
+    out.regime[row], out.normal[row], _, out.carried[row] = push.response
+    out.damping[row] = push.damping
     store(out.total, row, push.force)
-    # Memory that is never written is never taken.
-    if law.damping > 0.0 or law.friction > 0.0 or is_of_shape(rows, row):
-        out.damping[row] = push.damping
-        store(out.friction, row, scale(-1.0, push.drag))
-    for slot in range(4):
-        vertex = rows.vertices[row, slot]
-        felt = add_scaled(load(out.on_vertices, vertex), push.weights[slot], push.force)
-        store(out.on_vertices, vertex, felt)
+    store(out.friction, row, sub(ZERO, push.drag))
+    for vertex, b in zip(corners_of(rows.vertices, row), push.weights, strict=True):
+        store(out.on_vertices, vertex, add_scaled(load(out.on_vertices, vertex), b, push.force))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from almviz.solver.arrays import Floats, Ints
 from almviz.solver.codes import Idle
-from almviz.solver.contact.candidates import Candidates, is_row, row_of
+from almviz.solver.contact.candidates import Candidates, is_one_row, row_of
 from almviz.solver.contact.law import Law
 from almviz.solver.contact.planes import is_parallel
 from almviz.solver.contact.rows import Rows, edge_edge_key, vertex_triangle_key
@@ -22,6 +22,7 @@ from almviz.solver.geometry.closest import (
     witness_weights,
 )
 from almviz.solver.pair_keys import NUMBER_MASK
+from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called, inline, kernel
 from almviz.solver.parallel.team import ROWS, Member, Team, part, parts
 from almviz.solver.topology import Surface
@@ -43,7 +44,7 @@ class Surroundings(NamedTuple):
 @inline
 def _has_row(around: Surroundings, key: int) -> bool:
     row = row_of(around.candidates, key)
-    return row >= 0 and is_row(around.candidates, row, around.origin, around.reach)
+    return row >= 0 and is_one_row(around.candidates, row, around.origin, around.reach)
 
 
 @inline
@@ -52,7 +53,7 @@ def _has_corner(triangles: Ints, triangle: int, vertex: int) -> bool:
     return bool((a == vertex) | (b == vertex) | (c == vertex))
 
 
-@inline
+@formula
 def _leads_along(way: Vector, axis: Vector) -> bool:
     return dot(way, axis) > _RISE * norm(way)
 
@@ -122,7 +123,7 @@ def _meets_edge(law: Law, around: Surroundings, edge: int, other: int) -> bool:
         row_of(around.candidates, edge_edge_key(edge, other)),
         row_of(around.candidates, edge_edge_key(other, edge)),
     )
-    if row < 0 or not is_row(around.candidates, row, around.origin, around.reach):
+    if row < 0 or not is_one_row(around.candidates, row, around.origin, around.reach):
         return False
     return not is_parallel(law, load_pair(around.anchor, around.candidates.rows.vertices, row))
 

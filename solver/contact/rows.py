@@ -14,7 +14,14 @@ from almviz.solver.arrays import Flags, Floats, Groups, Ints
 from almviz.solver.geometry.closest import EDGE_EDGE, VERTEX_TRIANGLE
 from almviz.solver.model import Model
 from almviz.solver.pair_keys import EDGE_BIT, NUMBER_BITS, NUMBER_MASK
-from almviz.solver.parallel.jit import inline, kernel
+from almviz.solver.parallel.formulas import formula
+from almviz.solver.parallel.jit import kernel
+from almviz.solver.parallel.lanes import (
+    Index,
+    Mask,
+    either,
+    in_lane,
+)
 from almviz.solver.parallel.records import by_reference
 
 NO_KEYS = np.empty(0, np.int64)
@@ -24,8 +31,8 @@ ASLEEP = -1  # in place of an Idle: the row has no plane for now, and needs none
 SHAPE_TERMS = 8
 _NO_SHAPE_TERMS = np.empty((0, SHAPE_TERMS))
 
-vertex_triangle_key = inline(pair_keys.vertex_triangle_key)
-edge_edge_key = inline(pair_keys.edge_edge_key)
+vertex_triangle_key = formula(pair_keys.vertex_triangle_key)
+edge_edge_key = formula(pair_keys.edge_edge_key)
 
 
 @by_reference
@@ -44,9 +51,10 @@ class Rows(NamedTuple):
     shape_terms: Floats = _NO_SHAPE_TERMS  # NaN for the other rows; empty if all are such
 
 
-@inline
-def is_of_shape(rows: Rows, row: int) -> bool:
-    return len(rows.shape_terms) > 0 and not math.isnan(rows.shape_terms[row, 0])
+@formula
+def is_of_shape(rows: Rows, row: Index) -> Mask:
+    terms = rows.shape_terms
+    return either(terms.shape[0] > 0, lambda: terms[row, 0] > -math.inf, lambda: False)
 
 
 def with_terms_of(rows: Rows, others: Rows, chosen: Ints) -> Rows:
@@ -85,19 +93,22 @@ def _name_vertices(rows: Rows, triangles: Ints, edges: Ints) -> None:
         name_vertices(rows, row, rows.keys[row], triangles, edges)
 
 
-@inline
-def name_vertices(rows: Rows, row: int, key: int, triangles: Ints, edges: Ints) -> None:
+@formula
+def pair_of_key(key: Index, triangles: Ints, edges: Ints) -> tuple[Index, tuple[Index, ...]]:
+    """Its split and its four vertices. All the lanes must be of one kind."""
     first, second = (key >> NUMBER_BITS) & NUMBER_MASK, key & NUMBER_MASK
-    if key & EDGE_BIT:
-        rows.split[row] = EDGE_EDGE
-        for end in range(2):
-            rows.vertices[row, end] = edges[first, end]
-            rows.vertices[row, 2 + end] = edges[second, end]
-    else:
-        rows.split[row] = VERTEX_TRIANGLE
-        rows.vertices[row, 0] = first
-        for corner in range(3):
-            rows.vertices[row, 1 + corner] = triangles[second, corner]
+    return either(
+        in_lane(key, 0) >= EDGE_BIT,
+        lambda: (EDGE_EDGE, tuple(edges[edge, end] for edge in (first, second) for end in (0, 1))),
+        lambda: (VERTEX_TRIANGLE, (first, *(triangles[second, corner] for corner in range(3)))),
+    )
+
+
+@formula
+def name_vertices(rows: Rows, row: int, key: int, triangles: Ints, edges: Ints) -> None:
+    rows.split[row], corners = pair_of_key(key, triangles, edges)
+    for slot, corner in enumerate(corners):
+        rows.vertices[row, slot] = corner
 
 
 def rows_by_vertex(rows: Rows, order: Ints, free: Flags) -> Groups:

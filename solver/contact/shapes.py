@@ -24,6 +24,7 @@ from almviz.solver.geometry.tree import (
 )
 from almviz.solver.model import Model, RigidShape
 from almviz.solver.pair_keys import vertex_triangle_key
+from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import inline, kernel
 from almviz.solver.parallel.lanes import WIDTH
 from almviz.solver.vectors import Vector, cross, dot, load, norm, scale, store, sub, unit
@@ -81,10 +82,10 @@ def _rows_of_each(model: Model, pose: Floats, reach: float) -> Iterator[ShapeRow
         )
 
 
-@inline
+@formula
 def _seen_from(p: Vector, tree: Tree, pose: Floats, triangle: int) -> tuple[Vector, Vector]:
     """The way from a triangle's nearest point to p, and the triangle's own normal."""
-    i, j, k = tree.primitives[triangle]
+    i, j, k = (tree.primitives[triangle, corner] for corner in range(3))
     pair = (p, load(pose, i), load(pose, j), load(pose, k))
     face = unit(cross(sub(pair[2], pair[1]), sub(pair[3], pair[1])))
     return combine(vertex_triangle(pair), pair), face

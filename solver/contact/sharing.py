@@ -7,7 +7,7 @@ overshoot. With N = max(1, Σ|b|) over its rows that may carry force, the metric
 import numpy as np
 
 from almviz.solver.arrays import Floats
-from almviz.solver.contact.candidates import is_row
+from almviz.solver.contact.candidates import is_one_row
 from almviz.solver.contact.law import Law
 from almviz.solver.contact.planes import is_parallel
 from almviz.solver.contact.repeats import Surroundings, is_repeat
@@ -26,7 +26,7 @@ def count_sharers(law: Law, around: Surroundings, team: Team) -> Floats:
 @inline
 def _weigh(law: Law, around: Surroundings, row: int, weights: Floats) -> None:
     rows = around.candidates.rows
-    if not is_row(around.candidates, row, around.origin, law.reach):
+    if not is_one_row(around.candidates, as_index(row), around.origin, law.reach):
         return
     x = load_pair(around.anchor, rows.vertices, row)
     if rows.split[row] == EDGE_EDGE and is_parallel(law, x):

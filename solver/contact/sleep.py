@@ -23,10 +23,26 @@ from almviz.solver.contact.metric import Compliance
 from almviz.solver.contact.planes import rebuild_plane
 from almviz.solver.contact.repeats import Surroundings, hide_if_repeat
 from almviz.solver.contact.rows import ASLEEP, Rows, blank_rows, is_of_shape, with_terms_of
-from almviz.solver.geometry.closest import VERTEX_TRIANGLE, load_pair
+from almviz.solver.geometry.closest import VERTEX_TRIANGLE, corners_of, load_pair
+from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called, inline, kernel
+from almviz.solver.parallel.lanes import (
+    WIDTH,
+    Index,
+    Mask,
+    bits_of,
+    either,
+    enqueue,
+    greatest,
+    is_not,
+    lanes_before,
+    only_if,
+    quad_in,
+    quads_of,
+    where,
+)
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import ROWS, Member, Team, part, parts
+from almviz.solver.parallel.team import ROWS, Member, Team, is_own, part, parts
 from almviz.solver.poses import Poses
 from almviz.solver.topology import Surface
 from almviz.solver.vectors import Vector, load, norm, store, sub
@@ -46,120 +62,173 @@ class SleepWatch(NamedTuple):
     motion: Floats  # (V, 3) m
     room: Floats  # (R,) m: each row's last clearance, plus its four paths at that time
     greatest: Floats  # (2,) m: of all travels, and of all leads
-    outgrown: Flags  # (V,) whose trials left their bounds in the sweep of their colour
+    outgrown: Flags  # (V,) whose trials left their bounds when last swept, with rows asleep
+    is_touched: Flags  # (V,) any of whose rows has woken in this step
     moved: Flags  # (V,) whose anchors moved in the last commit
     compliance: Compliance
     surface: Surface
 
 
-@inline
+@formula
 def bound_lead(law: Law, motion: Floats, poses: Poses, vertex: int) -> float:
     lead = norm(sub(load(poses.trial, vertex), load(poses.anchor, vertex)))
     motion[vertex, LEAD] = lead = lead + _HEADROOM * law.margin
     return lead
 
 
-@inline
+@formula
 def bound_travel(motion: Floats, poses: Poses, searched: Floats, path: float, vertex: int) -> float:
     motion[vertex, TRAVEL] = travel = norm(sub(load(poses.anchor, vertex), load(searched, vertex)))
     motion[vertex, PATH] = path
     return travel
 
 
-@inline
+@formula
 def has_outgrown(motion: Floats, poses: Poses, vertex: int) -> bool:
     """Whether the trial has left its bound."""
     return norm(sub(load(poses.trial, vertex), load(poses.anchor, vertex))) > motion[vertex, LEAD]
 
 
-@inline
-def _motion_of(rows: Rows, row: int, motion: Floats) -> Vector:
-    """The greatest travel of a row's first side plus its second's; so for leads; and all paths."""
-    a, b, c, d = load_pair(motion, rows.vertices, row)
-    first, second = (a, b) if rows.split[row] == VERTEX_TRIANGLE else (b, c)
-    return (
-        max(a[TRAVEL], first[TRAVEL]) + max(second[TRAVEL], c[TRAVEL], d[TRAVEL]),
-        max(a[LEAD], first[LEAD]) + max(second[LEAD], c[LEAD], d[LEAD]),
-        a[PATH] + b[PATH] + c[PATH] + d[PATH],
-    )
-
-
-@inline
-def _has_moved(rows: Rows, row: int, moved: Flags) -> bool:
-    has_moved = False
-    for slot in range(4):
-        has_moved |= moved[rows.vertices[row, slot]]
-    return has_moved
-
-
-@inline
+@formula
 def horizon(law: Law, forces_follow: bool) -> float:
     """Rows that may come this close must be awake, m."""
-    return math.inf if law.plain else law.margin * (forces_follow + _GUARD)
+    return where(law.plain, math.inf, law.margin * (forces_follow + _GUARD))
 
 
-@inline
-def _look_at(
-    law: Law, candidates: Candidates, row: int, poses: Poses, watch: SleepWatch, gap: float
-) -> bool:
-    """Give a row a new plane if it may come within `gap`. Says whether it is awake."""
+def _motion_of(rows: Rows, row: Index, motion: Floats, gap: float) -> Vector:
+    """The greatest travel of a row's first side plus its second's; the room that it needs to sleep
+    in, given its leads; and the sum of its paths.
+    """
+    a, b, c, d = load_pair(motion, rows.vertices, row)
+    first, second = where(rows.split[row] == VERTEX_TRIANGLE, (a, b), (b, c))
+    travel, lead = (
+        greatest(a[k], first[k]) + greatest(second[k], c[k], d[k]) for k in (TRAVEL, LEAD)
+    )
+    needed = where(rows.multiplier[row] == 0.0, gap + lead, math.inf)
+    return travel, needed, a[PATH] + b[PATH] + c[PATH] + d[PATH]
+
+
+@formula
+def _needs_plane(candidates: Candidates, row: Index, watch: SleepWatch, gap: float) -> Mask:
+    """Whether a row may come within `gap`, by its bounds. If not, it is put to sleep."""
     rows = candidates.rows
-    travel, lead, paths = _motion_of(rows, row, watch.motion)
-    needed = gap + lead if rows.multiplier[row] == 0.0 else math.inf  # the room to sleep in
-    if max(watch.room[row] - paths, candidates.distance[row] - travel) > needed:
-        rows.idle[row] = ASLEEP
-        return False
-    return _rebuild(law, candidates, row, poses, watch, paths, needed)
+    travel, needed, paths = _motion_of(rows, row, watch.motion, gap)
+    is_far = greatest(watch.room[row] - paths, candidates.distance[row] - travel) > needed
+    rows.idle[row] = where(is_far, ASLEEP, rows.idle[row])
+    return is_not(is_far)
+
+
+@formula
+def _counts(law: Law, candidates: Candidates, row: Index, poses: Poses) -> Mask:
+    """Whether a pair is a row. Only those can be awake."""
+    is_awake = candidates.rows.idle[row] != ASLEEP
+    return either(is_awake, lambda: True, lambda: is_row(candidates, row, poses.origin, law.reach))
+
+
+@formula
+def _sleep_if_clear(rows: Rows, row: Index, watch: SleepWatch, gap: float) -> int:
+    """Look at rows that have new planes. Returns the end of those that stay awake."""
+    _, needed, paths = _motion_of(rows, row, watch.motion, gap)
+    room = rows.clearance[row]
+    watch.room[row], rows.idle[row] = room + paths, where(room > needed, ASLEEP, rows.idle[row])
+    ends = where(room > needed, 0, row + 1)
+    return greatest(*(ends[lane] for lane in range(WIDTH)))
+
+
+@formula
+def _touch(rows: Rows, row: int, is_touched: Flags) -> None:
+    """It writes only what is new, as other threads read the same cache lines."""
+    corners = corners_of(rows.vertices, row)
+
+    def mark() -> None:
+        for corner in corners:
+            is_touched[corner] = True
+
+    a, b, c, d = (is_touched[corner] for corner in corners)
+    only_if(is_not(a & b & c & d), mark)
 
 
 @called
-def _rebuild(
+def _rebuild_listed(
+    law: Law, rows: Rows, queue: Ints, count: int, anchor: Floats, compliance: Compliance
+) -> None:
+    for first in quads_of(queue, count):
+        rebuild_plane(law, rows, quad_in(queue, first), anchor, compliance)
+
+
+@called
+def _wake_listed(
     law: Law,
     candidates: Candidates,
-    row: int,
+    queue: Ints,
+    listed: int,
     poses: Poses,
     watch: SleepWatch,
-    paths: float,
-    needed: float,
-) -> bool:
-    rows = candidates.rows
-    if rows.idle[row] == ASLEEP and not is_row(candidates, row, poses.origin, law.reach):
-        return False
-    rebuild_plane(law, rows, row, poses.anchor, watch.compliance)
-    watch.room[row] = rows.clearance[row] + paths
-    if rows.clearance[row] > needed:
-        rows.idle[row] = ASLEEP
-        return False
+    gap: float,
+) -> int:
+    """Give each row that may come within `gap` a new plane. Returns the end of the awake ones."""
+    rows, count, end = candidates.rows, as_index(0), as_index(0)
+    for first in quads_of(queue, listed):
+        quad = quad_in(queue, first)
+        bits = bits_of(_needs_plane(candidates, quad, watch, gap))
+        count = enqueue(queue, count, quad, bits & lanes_before(first, listed))
+    if candidates.skin > 0.0:
+        listed, count = count, as_index(0)
+        for first in quads_of(queue, listed):
+            quad = quad_in(queue, first)
+            bits = bits_of(_counts(law, candidates, quad, poses))
+            count = enqueue(queue, count, quad, bits & lanes_before(first, listed))
+    _rebuild_listed(law, rows, queue, count, poses.anchor, watch.compliance)
+    for first in quads_of(queue, count):
+        end = max(end, _sleep_if_clear(rows, quad_in(queue, first), watch, gap))
+    for place in range(count):
+        if rows.idle[queue[place]] != ASLEEP:
+            _touch(rows, queue[place], watch.is_touched)
     if law.hides_repeats:
         around = Surroundings(watch.surface, candidates, poses.anchor, poses.origin, law.reach)
-        hide_if_repeat(law, around, rows, row)
-    return True
+        for place in range(count):
+            hide_if_repeat(law, around, rows, queue[place])
+    return end
+
+
+@formula
+def _has_moved(rows: Rows, row: int, moved: Flags) -> Mask:
+    a, b, c, d = (moved[corner] for corner in corners_of(rows.vertices, row))
+    return a | b | c | d
 
 
 @inline
 def wake_rows(
+    me: Member,
     law: Law,
     candidates: Candidates,
-    span: range,
+    end: int,
     poses: Poses,
     watch: SleepWatch,
     gap: float,
     renews_planes: bool,
+    most_moved: bool,
 ) -> int:
-    """Give each row that may come within `gap` its plane. Returns the end of those that are awake.
+    """Wake this member's rows before `end` that may come within `gap`. Returns their end.
 
     With `renews_planes` the anchor has moved, so planes that were built before are out of date.
+    If `most_moved`, it does not pay to look for rows whose vertices all stayed.
     """
-    rows, end = candidates.rows, 0
+    rows, awake_end = candidates.rows, as_index(0)
     # Whether a row is hidden depends on its neighbours, which may move while it stays.
-    renews_all = law.plain or law.hides_repeats
-    for row in span:
-        is_due = rows.idle[row] == ASLEEP or (
-            renews_planes and (renews_all or _has_moved(rows, row, watch.moved))
+    renews_all = renews_planes and (most_moved or law.plain or law.hides_repeats)
+    for first in parts(me, end, ROWS):
+        count = as_index(0)
+        for row in part(first, end, ROWS):
+            is_due = renews_all | (rows.idle[row] == ASLEEP)
+            if renews_planes and not renews_all:
+                is_due |= _has_moved(rows, row, watch.moved)
+            me.queue[count], awake_end = row, awake_end if is_due else row + 1
+            count += is_due
+        awake_end = max(
+            awake_end, _wake_listed(law, candidates, me.queue, count, poses, watch, gap)
         )
-        if not is_due or _look_at(law, candidates, row, poses, watch, gap):
-            end = row + 1
-    return end
+    return awake_end
 
 
 @inline
@@ -174,23 +243,24 @@ def wake_rows_of(
     me: Member,
     law: Law,
     candidates: Candidates,
-    vertex: int,
+    vertices: Ints,
     end: int,
     poses: Poses,
     watch: SleepWatch,
     gap: float,
 ) -> int:
-    """The same for one vertex's rows before `end`, as far as they are in this member's parts."""
-    places = candidates.near_places if end <= candidates.near_end else candidates.places
-    awake_end = 0
-    for place in places.items[places.offsets[vertex] : places.offsets[vertex + 1]]:
-        row = as_index(place) >> 2
-        if row >= end or candidates.rows.idle[row] != ASLEEP:
-            continue
-        is_own = me.size == 1 or place // (4 * ROWS) % me.size == me.rank
-        if is_own and _look_at(law, candidates, row, poses, watch, gap):
-            awake_end = max(awake_end, row + 1)
-    return awake_end
+    """The same for the rows of those among some vertices that have outgrown their bounds."""
+    offsets, places = candidates.near_places if end <= candidates.near_end else candidates.places
+    idle, count, awake_end = candidates.rows.idle, as_index(0), as_index(0)
+    for number in range(len(vertices)):
+        vertex = vertices[number]
+        for entry in range(offsets[vertex], offsets[vertex + watch.outgrown[vertex]]):
+            me.queue[count] = row = as_index(places[entry]) >> 2
+            count += (row < end) & (idle[row] == ASLEEP) & is_own(me, row)
+            if count == ROWS:
+                own_end = _wake_listed(law, candidates, me.queue, count, poses, watch, gap)
+                count, awake_end = as_index(0), max(awake_end, own_end)
+    return max(awake_end, _wake_listed(law, candidates, me.queue, count, poses, watch, gap))
 
 
 def copy_rows(
@@ -213,17 +283,21 @@ def _copy_rows(
     out: Rows,
 ) -> None:
     for first in parts(me, len(chosen), ROWS):
+        count = as_index(0)
         for row in part(first, len(chosen), ROWS):
             old = chosen[row]
             for slot in range(4):
                 out.vertices[row, slot] = rows.vertices[old, slot]
             out.split[row], out.idle[row] = rows.split[old], rows.idle[old]
-            if rows.idle[old] == ASLEEP:
-                rebuild_plane(law, out, row, anchor, compliance)
-                continue
-            store(out.normal, row, load(rows.normal, old))
-            out.clearance[row], out.multiplier[row] = rows.clearance[old], rows.multiplier[old]
-            out.rho_unfloored[row] = rows.rho_unfloored[old]
-            if law.friction > 0.0 or is_of_shape(rows, old):
-                out.rho_tangent[row] = rows.rho_tangent[old]
-                store(out.multiplier_tangent, row, load(rows.multiplier_tangent, old))
+            me.queue[count] = row
+            count += rows.idle[old] == ASLEEP
+            if rows.idle[old] != ASLEEP:
+                store(out.normal, row, load(rows.normal, old))
+                out.clearance[row], out.multiplier[row] = rows.clearance[old], rows.multiplier[old]
+                out.rho_unfloored[row], out.rho_tangent[row] = (
+                    rows.rho_unfloored[old],
+                    rows.rho_tangent[old],
+                )
+                if law.friction > 0.0 or is_of_shape(rows, old):
+                    store(out.multiplier_tangent, row, load(rows.multiplier_tangent, old))
+        _rebuild_listed(law, out, me.queue, count, anchor, compliance)

@@ -1,7 +1,7 @@
 """Truncation: the anchor follows the trial as far as the planes and the motion budget allow."""
 
-import math
 import sys
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +11,27 @@ from almviz.solver.codes import Cut
 from almviz.solver.contact.law import Law
 from almviz.solver.contact.planes import facing_ends, heights
 from almviz.solver.contact.rows import ASLEEP, Rows
-from almviz.solver.geometry.closest import Pair, Weights, load_pair
-from almviz.solver.parallel.jit import inline
+from almviz.solver.geometry.closest import Pair, Weights, corners_of, load_pair, pair_at
+from almviz.solver.parallel.formulas import formula
+from almviz.solver.parallel.intrinsics import lowest_bit
+from almviz.solver.parallel.jit import as_index, called, inline
+from almviz.solver.parallel.lanes import (
+    WIDTH,
+    Index,
+    Lanes,
+    Mask,
+    bits_of,
+    either,
+    greatest,
+    least,
+    put_lanes,
+    quad_in,
+    quads_of,
+    sqrt,
+    where,
+)
 from almviz.solver.parallel.records import by_reference
+from almviz.solver.parallel.team import Member
 from almviz.solver.poses import Poses
 from almviz.solver.vectors import Vector, add_scaled, dot, load, norm, store, sub
 
@@ -51,15 +69,16 @@ def new_travel(count: int, threads: int) -> Travel:
     )
 
 
-@inline
-def _shared_room(law: Law, gap: float, x: Pair) -> float:
+@formula
+def _shared_room(law: Law, gap: Lanes, x: Pair) -> float:
     """The gap less the slab, 2ε thick, that neither side may enter."""
-    size = max(abs(x[0][0]), abs(x[0][1]), abs(x[0][2]))
-    half_slab = max(min(SLAB * law.margin, 0.5 * gap), RESOLUTION * size)
-    return max(gap - 2.0 * half_slab, 0.0)
+    half_slab = greatest(
+        least(SLAB * law.margin, 0.5 * gap), RESOLUTION * greatest(*map(abs, x[0]))
+    )
+    return greatest(gap - 2.0 * half_slab, 0.0)
 
 
-@inline
+@formula
 def _noted(travel: Travel, rank: int, vertex: int) -> tuple[float, int]:
     return travel.fraction[rank, vertex], travel.nearest[rank, vertex]
 
@@ -71,7 +90,7 @@ def _is_before(rows: Rows, plane: tuple[float, int], other: tuple[float, int]) -
     return rows.keys[plane[1]] < rows.keys[other[1]] if is_tie else plane[0] < other[0]
 
 
-@inline
+@formula
 def _rises(n: Vector, x: Pair, goal: Pair) -> Weights:
     """How far each of a pair's points wants to go along n."""
     return (
@@ -82,59 +101,82 @@ def _rises(n: Vector, x: Pair, goal: Pair) -> Weights:
     )
 
 
-@inline
-def _approaches(split: int, rise: Weights) -> tuple[float, float]:
+@formula
+def _approaches(split: Index, rise: Weights) -> tuple[float, float]:
     """How far each side wants to go towards the other. They share the room in this proportion."""
     first_rise, second_rise = facing_ends(split, rise)
-    return max(-first_rise, 0.0), max(second_rise, 0.0)
+    return greatest(-first_rise, 0.0), greatest(second_rise, 0.0)
 
 
-@inline
+@formula
 def plane_level(law: Law, rows: Rows, row: int, poses: Poses) -> float:
     """Where a commit from these poses places the middle of a row's slab, as n·x."""
     split, n = rows.split[row], load(rows.normal, row)
     x = load_pair(poses.anchor, rows.vertices, row)
     first, second = _approaches(split, _rises(n, x, load_pair(poses.trial, rows.vertices, row)))
-    share = first / (first + second) if first + second > 0.0 else 0.5
+    share = where(first + second > 0.0, first / (first + second), 0.5)
     room = _shared_room(law, rows.clearance[row], x)
     first_end = facing_ends(split, heights(n, x))[0]
     return dot(n, x[0]) + first_end - share * room - 0.5 * (rows.clearance[row] - room)
 
 
-@inline
-def _note_plane(law: Law, rows: Rows, row: int, poses: Poses, travel: Travel, rank: int) -> None:
-    """Place one row's plane, and note it for each vertex that meets it before any other."""
-    split, n = rows.split[row], load(rows.normal, row)
-    x = load_pair(poses.anchor, rows.vertices, row)
-    rise = _rises(n, x, load_pair(poses.trial, rows.vertices, row))
+def _fractions(law: Law, rows: Rows, row: Index, poses: Poses) -> tuple[Lanes, ...]:
+    """Place a row's plane. Returns the share of its way after which each vertex meets it, or 1."""
+    split, n, corners = rows.split[row], load(rows.normal, row), corners_of(rows.vertices, row)
+    x = pair_at(poses.anchor, corners)
+    rise = _rises(n, x, pair_at(poses.trial, corners))
     first_approach, second_approach = _approaches(split, rise)
     room = _shared_room(law, rows.clearance[row], x)
-    if first_approach + second_approach <= room:
-        return  # each side's share covers its approach
-    share = first_approach / (first_approach + second_approach)
-    h = heights(n, x)
-    first_end, second_end = facing_ends(split, h)
-    for slot in range(4):
-        if slot < split:
-            closing, allowed = -rise[slot], h[slot] - first_end + share * room
-        else:
-            closing, allowed = rise[slot], second_end - h[slot] + (1.0 - share) * room
-        vertex = rows.vertices[row, slot]
-        if closing > allowed and _is_before(
-            rows, (allowed / closing, row), _noted(travel, rank, vertex)
-        ):
-            travel.fraction[rank, vertex] = allowed / closing
-            travel.nearest[rank, vertex] = row
+
+    def shared_out() -> Iterator[Lanes]:
+        share, h = first_approach / (first_approach + second_approach), heights(n, x)
+        first_end, second_end = facing_ends(split, h)
+        for slot in range(4):
+            closing, allowed = where(
+                slot < split,
+                (-rise[slot], h[slot] - first_end + share * room),
+                (rise[slot], second_end - h[slot] + (1.0 - share) * room),
+            )
+            yield where(closing > allowed, allowed / closing, 1.0)
+
+    is_tight = first_approach + second_approach > room
+    return either(is_tight, lambda: tuple(shared_out()), lambda: (1.0,) * 4)
 
 
-@inline
+@formula
+def _may_come_first(
+    me: Member, law: Law, rows: Rows, row: Index, poses: Poses, travel: Travel
+) -> int:
+    """Note the fractions. Returns a bit for each slot and lane that no other plane precedes."""
+    bits = 0
+    for slot, fraction in enumerate(_fractions(law, rows, row, poses)):
+        put_lanes(me.notes, 0, slot, fraction)
+        noted = travel.fraction[me.rank, corners_of(rows.vertices, row)[slot]]
+        bits |= bits_of((fraction < 1.0) & (fraction <= noted)) << WIDTH * slot
+    return bits
+
+
+@called
 def note_first_planes(
-    law: Law, rows: Rows, span: range, poses: Poses, travel: Travel, rank: int, lead: float
+    me: Member, law: Law, rows: Rows, span: range, poses: Poses, travel: Travel, lead: float
 ) -> None:
-    """No trial is further than `lead` from its anchor, with room to spare for the slab."""
+    """Note each plane for the vertices that meet it before any other.
+
+    No trial is further than `lead` from its anchor, with room to spare for the slab.
+    """
+    count = as_index(0)
     for row in span:
-        if rows.idle[row] != ASLEEP and 0.0 < rows.clearance[row] <= 2.0 * lead:
-            _note_plane(law, rows, row, poses, travel, rank)
+        me.queue[count], room = row, rows.clearance[row]
+        count += (rows.idle[row] != ASLEEP) & (room > 0.0) & (room <= 2.0 * lead)
+    for first in quads_of(me.queue, count):
+        bits = _may_come_first(me, law, rows, quad_in(me.queue, first), poses, travel)
+        while bits:
+            slot, lane = lowest_bit(bits) >> 2, lowest_bit(bits) & 3
+            bits &= bits - 1
+            row = me.queue[first + lane]
+            vertex, plane = rows.vertices[row, slot], (me.notes[0, slot, lane], row)
+            if _is_before(rows, plane, _noted(travel, me.rank, vertex)):
+                travel.fraction[me.rank, vertex], travel.nearest[me.rank, vertex] = plane
 
 
 @inline
@@ -148,34 +190,39 @@ def _first_plane(rows: Rows, travel: Travel, vertex: int, threads: int) -> tuple
     return first
 
 
-@inline
+@formula
 def _affordable(law: Law, move: Vector, path: float, from_origin: Vector) -> float:
     """The share of `move` that stays within the budget; 1 or more if all of it does."""
     length = norm(move)
-    if length == 0.0:
-        return 1.0
-    if law.budget_on_path:
-        return max(law.budget - path, 0.0) / length
-    # The larger root t of |from_origin + t·move| = budget.
-    ahead = dot(from_origin, move) / length
-    slack = max(law.budget * law.budget - dot(from_origin, from_origin), 0.0)
-    return (math.sqrt(ahead * ahead + slack) - ahead) / length
+
+    def within_distance() -> float:
+        """The larger root t of |from_origin + t·move/length| = budget."""
+        ahead = dot(from_origin, move) / length
+        slack = greatest(law.budget * law.budget - dot(from_origin, from_origin), 0.0)
+        return sqrt(ahead * ahead + slack) - ahead
+
+    left = either(law.budget_on_path, lambda: greatest(law.budget - path, 0.0), within_distance)
+    return where(length == 0.0, 1.0, left / length)
+
+
+@formula
+def _move_anchor(law: Law, poses: Poses, travel: Travel, vertex: int, fraction: float) -> Mask:
+    x, goal = load(poses.anchor, vertex), load(poses.trial, vertex)
+    move = sub(goal, x)
+    share, cut = where(fraction < 1.0, (law.relaxation * fraction, _PLANE), (1.0, 0))
+    budgeted = _affordable(law, move, travel.path[vertex], sub(x, load(poses.origin, vertex)))
+    is_capped = budgeted < share
+    share, cut = where(is_capped, (budgeted, cut | _BUDGET), (share, cut))
+    reached = where(cut != 0, add_scaled(x, share, move), goal)
+    store(poses.anchor, vertex, reached)
+    travel.path[vertex] += share * norm(move)
+    travel.moved[vertex] = (reached[0] != x[0]) | (reached[1] != x[1]) | (reached[2] != x[2])
+    travel.last_cut[vertex] = cut
+    return is_capped
 
 
 @inline
 def truncate(law: Law, rows: Rows, poses: Poses, travel: Travel, vertex: int, threads: int) -> bool:
     """Move one anchor towards its trial. Says whether the budget cut it."""
-    x, goal = load(poses.anchor, vertex), load(poses.trial, vertex)
-    move, share, cut = sub(goal, x), 1.0, 0
     fraction, travel.blocker[vertex] = _first_plane(rows, travel, vertex, threads)
-    if fraction < 1.0:
-        share, cut = law.relaxation * fraction, _PLANE
-    budgeted = _affordable(law, move, travel.path[vertex], sub(x, load(poses.origin, vertex)))
-    if budgeted < share:
-        share, cut = budgeted, cut | _BUDGET
-    reached = add_scaled(x, share, move) if cut else goal
-    store(poses.anchor, vertex, reached)
-    travel.path[vertex] += share * norm(move)
-    travel.moved[vertex] = reached != x
-    travel.last_cut[vertex] = cut
-    return cut & _BUDGET != 0
+    return _move_anchor(law, poses, travel, vertex, fraction)

@@ -2,8 +2,11 @@
 
 import math
 
-from almviz.solver.parallel.jit import inline
-from almviz.solver.parallel.lanes import Lanes, where
+from almviz.solver.parallel.formulas import formula
+from almviz.solver.parallel.lanes import (
+    Lanes,
+    where,
+)
 
 _TAN_EIGHTH = math.tan(math.pi / 8)
 # atan(t) = t + t³·P(t²) for |t| ≤ tan(π/8), to 1e-17: Taylor's series, with Chebyshev's economy.
@@ -22,7 +25,6 @@ _P = (
 )
 
 
-@inline
 def _small_atan(t: Lanes) -> Lanes:
     """Terms are summed in pairs, so that few wait for one another."""
     z = t * t
@@ -34,7 +36,7 @@ def _small_atan(t: Lanes) -> Lanes:
     return t + t * z * (low + (middle + high * z4) * z4)
 
 
-@inline
+@formula
 def atan2(y: Lanes, x: Lanes) -> Lanes:
     """From −π to π, and 0 at the origin."""
     is_steep = abs(y) > abs(x)

@@ -6,7 +6,6 @@ import numpy as np
 
 from almviz.solver.arrays import Flags, Floats, Ints
 from almviz.solver.geometry.tree import (
-    ALL_LANES,
     Tree,
     box_of,
     can_move,
@@ -19,10 +18,15 @@ from almviz.solver.geometry.tree import (
 )
 from almviz.solver.geometry.worlds import share_a_world
 from almviz.solver.model import Model
+from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, inline, kernel
-from almviz.solver.parallel.lanes import WIDTH, bits_of, points_at
+from almviz.solver.parallel.lanes import (
+    ALL_LANES,
+    WIDTH,
+    bits_of,
+)
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.vectors import Vector, cross, dot, in_each_lane, load, sub
+from almviz.solver.vectors import Vector, cross, dot, load, points_at, sub
 
 # An end that is nearer to the triangle's plane than this share of the edge only touches it.
 _GRAZING = 1e-9
@@ -103,12 +107,11 @@ def _cross(search: _Search, most_tests: int) -> bool:
     return True
 
 
-@inline
+@formula
 def _straddling(tree: Tree, leaf: int, pose: Floats, p: Vector, q: Vector) -> int:
     """A bit for each edge pq whose ends are on either side of a triangle's plane."""
-    a, b = in_each_lane(pose, tree.leaves[leaf, 0]), in_each_lane(pose, tree.leaves[leaf, 1])
-    c = in_each_lane(pose, tree.leaves[leaf, 2])
-    a, b, c, segment = sub(a, p), sub(b, p), sub(c, p), sub(q, p)
+    a, b, c = (sub(load(pose, tree.leaves[leaf, corner]), p) for corner in range(3))
+    segment = sub(q, p)
     normal = cross(sub(b, a), sub(c, a))
     before, after = dot(normal, a), dot(normal, sub(a, segment))
     graze = _GRAZING * _GRAZING * dot(normal, normal) * dot(segment, segment)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from almviz.solver.arrays import Floats, Ints
+from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import inline, kernel
 from almviz.solver.vectors import Vector, cross, dot, load, norm, scale, sub
 
@@ -26,7 +27,7 @@ def volume_ratios(tetrahedra: Ints, rest: Floats, pose: Floats) -> Floats:
     return values
 
 
-@inline
+@formula
 def _side(elements: Ints, element: int, corner: int, pose: Floats) -> Vector:
     return sub(load(pose, elements[element, corner]), load(pose, elements[element, 0]))
 

@@ -12,19 +12,22 @@ from typing import NamedTuple
 import numpy as np
 
 from almviz.solver.arrays import Flags, Floats, Ints
+from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called, inline, kernel
 from almviz.solver.parallel.lanes import (
+    ALL_LANES,
     WIDTH,
     bits_of,
+    enqueue,
     greatest,
     lanes_at,
+    lanes_before,
     least,
-    points_at,
     put_lanes,
-    spread,
+    where,
 )
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.vectors import Vector
+from almviz.solver.vectors import Vector, points_at
 
 
 @by_reference
@@ -38,7 +41,6 @@ class Tree(NamedTuple):
 
 LOW, HIGH = 0, 3  # Boxes are (quads, 6, WIDTH): the least x, y and z, and then the greatest.
 Box = tuple[Vector, Vector]
-ALL_LANES = (1 << WIDTH) - 1
 
 
 def build_tree(primitives: Ints, rest: Floats, body: Ints, moving: Flags) -> Tree:
@@ -70,7 +72,7 @@ def build_tree(primitives: Ints, rest: Floats, body: Ints, moving: Flags) -> Tre
     corners = primitives[order].astype(np.uint32)
     quads = np.r_[corners, corners[-1:].repeat(-count % WIDTH, axis=0)]
     quads = quads.reshape(-1, WIDTH, primitives.shape[1]).transpose(0, 2, 1).copy()
-    return Tree(primitives, order, corners, quads, bits.astype(np.uint8))
+    return Tree(primitives, order, corners, quads, bits)
 
 
 def fit_boxes(tree: Tree, pose: Floats) -> Floats:
@@ -79,9 +81,9 @@ def fit_boxes(tree: Tree, pose: Floats) -> Floats:
     return boxes
 
 
-@inline
+@formula
 def first_leaf_quad(tree: Tree) -> int:
-    return len(tree.can_move) // 2
+    return tree.can_move.shape[0] >> 1
 
 
 @inline
@@ -93,12 +95,28 @@ def top_of(tree: Tree) -> int:
     return WIDTH * first
 
 
-@inline
+@formula
 def box_of(boxes: Floats, node: int) -> Box:
-    def at(column: int) -> float:
-        return boxes[node >> 2, column, node & 3]
+    first = 6 * WIDTH * (node >> 2) + (node & 3)
+    x, y, z, high_x, high_y, high_z = (boxes.flat[first + WIDTH * column] for column in range(6))
+    return (x, y, z), (high_x, high_y, high_z)
 
-    return (at(0), at(1), at(2)), (at(3), at(4), at(5))
+
+@formula
+def _fit_leaves(tree: Tree, pose: Floats, number: int, boxes: Floats) -> None:
+    last = tree.quads.shape[1] - 1
+    points = [points_at(pose, tree.quads, number, least(last, corner)) for corner in range(3)]
+    for axis, values in enumerate(zip(*points, strict=True)):
+        put_lanes(boxes, first_leaf_quad(tree) + number, LOW + axis, least(math.inf, *values))
+        put_lanes(boxes, first_leaf_quad(tree) + number, HIGH + axis, greatest(-math.inf, *values))
+
+
+@formula
+def _fit_parent(boxes: Floats, quad: int, is_used: bool) -> None:
+    for column in range(6):
+        outermost, of_none = (least, math.inf) if column < HIGH else (greatest, -math.inf)
+        own = outermost(*(boxes[quad, column, lane] for lane in range(WIDTH)))
+        boxes[quad >> 2, column, quad & 3] = where(is_used, own, of_none)
 
 
 @inline
@@ -111,50 +129,30 @@ def _with_siblings(count: int, level: int) -> int:
 def _fit(tree: Tree, pose: Floats, boxes: Floats) -> None:
     """Only every other level gets boxes, as searches pass over the rest."""
     first, count = first_leaf_quad(tree), len(tree.quads)
-    for quad in range(count):
-        endless = spread(math.inf)
-        low, high = (endless, endless, endless), (-endless, -endless, -endless)
-        for corner in range(tree.quads.shape[1]):
-            x, y, z = points_at(pose, tree.quads, quad, corner)
-            low = least(low[0], x), least(low[1], y), least(low[2], z)
-            high = greatest(high[0], x), greatest(high[1], y), greatest(high[2], z)
-        for axis in range(3):
-            put_lanes(boxes, first + quad, LOW + axis, low[axis])
-            put_lanes(boxes, first + quad, HIGH + axis, high[axis])
+    for number in range(count):
+        _fit_leaves(tree, pose, number, boxes)
     while first:
         parents = max(_with_siblings((count + WIDTH - 1) >> 2, first >> 2), 1)
         for quad in range(first, first + min(WIDTH * parents, first)):
-            for axis in range(3):
-                low, high = spread(math.inf), spread(-math.inf)
-                if quad < first + count:
-                    low, high = (
-                        lanes_at(boxes, quad, LOW + axis),
-                        lanes_at(boxes, quad, HIGH + axis),
-                    )
-                boxes[quad >> 2, LOW + axis, quad & 3] = min(low[0], low[1], low[2], low[3])
-                boxes[quad >> 2, HIGH + axis, quad & 3] = max(high[0], high[1], high[2], high[3])
+            _fit_parent(boxes, quad, quad < first + count)
         first, count = first >> 2, (count + WIDTH - 1) >> 2
 
 
-@inline
+@formula
 def near_in_quad(boxes: Floats, quad: int, box: Box, reach: float) -> int:
     """A bit for each of the quad's nodes that is within `reach` of the box."""
-    total = spread(0.0)
+    total = 0.0
     for axis in range(3):
         above = lanes_at(boxes, quad, LOW + axis) - box[1][axis]
         below = box[0][axis] - lanes_at(boxes, quad, HIGH + axis)
-        apart = greatest(greatest(above, below), spread(0.0))
+        apart = greatest(above, below, 0.0)
         total = total + apart * apart
     return bits_of(total < reach * reach)
 
 
-@inline
+@formula
 def _append_nodes(out: Ints, count: int, first: int, bits: int) -> int:
-    """It has no branch, as none could be foreseen."""
-    for lane in range(WIDTH):
-        out[count] = first + lane
-        count += bits >> lane & 1
-    return count
+    return enqueue(out, count, [first + lane for lane in range(WIDTH)], bits)
 
 
 def new_queues(tree: Tree, *shape: int) -> Ints:
@@ -178,29 +176,29 @@ def leaves_near(
         level_end, offset = tail, 0 if shift else first  # Leaves count from 0.
         for place in range(head, level_end):
             quad = as_index(out[place])
-            bits = near_in_quad(boxes, quad, box, reach) & (as_index(tree.can_move[quad]) | fixed)
+            bits = near_in_quad(boxes, quad, box, reach) & (tree.can_move[quad] | fixed)
             bits &= ALL_LANES << min(max((WIDTH * lowest >> shift) - WIDTH * quad, 0), WIDTH)
             tail = _append_nodes(out, tail, WIDTH * (quad - offset), bits)
         head, shift = level_end, shift - 2
     return slice(head, tail)
 
 
-@inline
+@formula
 def moving_lanes(tree: Tree, number: int) -> int:
     """A bit for each leaf of one quad, counted from 0, that can move."""
-    return as_index(tree.can_move[first_leaf_quad(tree) + number])
+    return tree.can_move[first_leaf_quad(tree) + number]
 
 
-@inline
+@formula
 def can_move(tree: Tree, leaf: int) -> bool:
     return moving_lanes(tree, leaf >> 2) >> (leaf & 3) & 1 > 0
 
 
-@inline
+@formula
 def used_lanes(tree: Tree, number: int) -> int:
-    return (1 << min(len(tree.order) - WIDTH * number, WIDTH)) - 1
+    return lanes_before(WIDTH * number, tree.order.shape[0])
 
 
-@inline
+@formula
 def leaf_box(tree: Tree, boxes: Floats, leaf: int) -> Box:
     return box_of(boxes, WIDTH * first_leaf_quad(tree) + leaf)

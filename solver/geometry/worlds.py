@@ -2,10 +2,10 @@
 
 from almviz.solver.arrays import Ints
 from almviz.solver.cloth import EVERY_WORLD
-from almviz.solver.parallel.jit import inline
+from almviz.solver.parallel.formulas import formula
 
 
-@inline
+@formula
 def share_a_world(world: Ints, first: int, second: int) -> bool:
     one, other = world[first], world[second]
-    return bool((one == other) | (one == EVERY_WORLD) | (other == EVERY_WORLD))
+    return (one == other) | (one == EVERY_WORLD) | (other == EVERY_WORLD)

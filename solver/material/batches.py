@@ -5,10 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from almviz.solver.arrays import Flags, Floats, Groups, Ints
-from almviz.solver.parallel.jit import inline
-from almviz.solver.parallel.lanes import WIDTH, Lanes, lanes_at, put_lanes, spread
+from almviz.solver.parallel.formulas import formula
+from almviz.solver.parallel.lanes import (
+    WIDTH,
+    lanes_at,
+    lanes_of,
+    put_lanes,
+)
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.vectors import Block, Vector
+from almviz.solver.vectors import Block, Vector, add, add_block
 
 _RUN = 64  # vertices that may change places. Those further apart would share no cache line.
 _OWN_COST = 3  # of a vertex, in corners
@@ -66,38 +71,35 @@ def pack_corners(batches: Batches, corners: Ints, values: Floats, idle: list[flo
     return Corners(offsets, others, table)
 
 
-@inline
-def no_force() -> tuple[Vector, Block]:
-    zero = spread(0.0)
+SUMS = 9  # columns in a table of lanes: a force, and then a block
+Sums = tuple[Vector, Block]
+
+
+@formula
+def no_force() -> Sums:
+    zero = lanes_of(*[0.0] * WIDTH)
     return (zero, zero, zero), (zero, zero, zero, zero, zero, zero)
 
 
-SUMS = 9  # columns in a table of lanes: a force, and then a block
+@formula
+def plus(sums: Sums, more: Sums) -> Sums:
+    return add(sums[0], more[0]), add_block(sums[1], 1.0, more[1])
 
 
-@inline
-def put_sums(table: Floats, line: int, force: Vector, block: Block) -> None:
-    for column, lanes in enumerate(force + block):
+@formula
+def put_sums(table: Floats, line: int, sums: Sums) -> None:
+    for column, lanes in enumerate(sums[0] + sums[1]):
         put_lanes(table, line, column, lanes)
 
 
-@inline
-def sums_at(table: Floats, line: int) -> tuple[Vector, Block]:
-    def at(column: int) -> Lanes:
-        return lanes_at(table, line, column)
-
-    return (at(0), at(1), at(2)), (at(3), at(4), at(5), at(6), at(7), at(8))
+@formula
+def sums_at(table: Floats, line: int) -> Sums:
+    x, y, z, xx, yy, zz, xy, xz, yz = (lanes_at(table, line, column) for column in range(SUMS))
+    return (x, y, z), (xx, yy, zz, xy, xz, yz)
 
 
-@inline
-def sums_of_lane(table: Floats, line: int, lane: int) -> tuple[Vector, Block]:
-    def at(column: int) -> float:
-        return table[line, column, lane]
-
-    return (at(0), at(1), at(2)), (at(3), at(4), at(5), at(6), at(7), at(8))
-
-
-@inline
-def put_sums_of_lane(table: Floats, line: int, lane: int, force: Vector, block: Block) -> None:
-    for column, value in enumerate(force + block):
-        table[line, column, lane] = value
+@formula
+def add_at_place(table: Floats, place: int, sums: Sums) -> None:
+    """Add to one lane of one line. The place is WIDTH·line + lane."""
+    for column, value in enumerate(sums[0] + sums[1]):
+        table.flat[WIDTH * (SUMS * (place >> 2) + column) + (place & 3)] += value

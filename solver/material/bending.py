@@ -12,18 +12,25 @@ import numpy as np
 from almviz.solver.arrays import Floats, Ints
 from almviz.solver.geometry.angles import atan2
 from almviz.solver.geometry.closest import load_pair
-from almviz.solver.material.batches import Batches, Corners, pack_corners
+from almviz.solver.material.batches import Batches, Corners, Sums, pack_corners
+from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import inline
-from almviz.solver.parallel.lanes import Lanes, lanes_at, points_at, where
+from almviz.solver.parallel.lanes import (
+    Index,
+    Lanes,
+    lanes_at,
+    least,
+    where,
+)
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.vectors import (
-    Block,
     Vector,
     add_outer,
     add_scaled,
     cross,
     dot,
     norm,
+    points_at,
     scale,
     sub,
 )
@@ -83,17 +90,18 @@ def _angles(*x: Floats) -> Floats:
     return np.arctan2(sines, np.linalg.norm(edge, axis=-1) * cosines)
 
 
-@inline
-def bending_energy(bending: Bending, pose: Floats, hinge: int) -> float:
+@formula
+def bending_energy(bending: Bending, pose: Floats, hinge: Index) -> Lanes:
     x = load_pair(pose, bending.hinges, hinge)
     edge, first = sub(x[1], x[0]), sub(x[2], x[0])
     left, right = cross(edge, first), cross(sub(x[3], x[0]), edge)
-    angle = math.atan2(norm(edge) * dot(right, first), dot(left, right))
+    angle = atan2(norm(edge) * dot(right, first), dot(left, right))
     bend = abs(angle - bending.rest_angle[hinge])
-    return 0.5 * bending.stiffness[hinge] * min(bend, 2.0 * math.pi - bend) ** 2
+    bend = least(bend, 2.0 * math.pi - bend)
+    return 0.5 * bending.stiffness[hinge] * bend * bend
 
 
-@inline
+@formula
 def _turns(
     corners: Corners, line: int, edge: Vector, first: Vector, second: Vector
 ) -> tuple[Lanes, Vector, Vector]:
@@ -108,27 +116,34 @@ def _turns(
     return bend, left, scale(where(has_wings, length / right_size, 0.0), right)
 
 
+def _add_turn(corners: Corners, line: int, bend: Lanes, gradient: Vector, sums: Sums) -> Sums:
+    k = lanes_at(corners.values, line, _STIFFNESS)
+    return add_scaled(sums[0], -k * bend, gradient), add_outer(sums[1], k, gradient)
+
+
+@formula
+def _add_end(ends: Corners, line: int, pose: Floats, x: Vector, sums: Sums) -> Sums:
+    edge, first, second = (sub(points_at(pose, ends.others, line, k), x) for k in range(3))
+    bend, left, right = _turns(ends, line, edge, first, second)
+    along = where(dot(edge, edge) > 0.0, 1.0 / dot(edge, edge), 0.0)
+    gradient = scale(along * dot(first, edge) - 1.0, left)
+    gradient = add_scaled(gradient, along * dot(second, edge) - 1.0, right)
+    return _add_turn(ends, line, bend, gradient, sums)
+
+
+@formula
+def _add_tip(tips: Corners, line: int, pose: Floats, x: Vector, sums: Sums) -> Sums:
+    origin, end, other = (points_at(pose, tips.others, line, k) for k in range(3))
+    bend, gradient, _ = _turns(tips, line, sub(end, origin), sub(x, origin), sub(other, origin))
+    return _add_turn(tips, line, bend, gradient, sums)
+
+
 @inline
-def add_hinges(
-    hinges: Hinges, batch: int, pose: Floats, x: Vector, force: Vector, block: Block
-) -> tuple[Vector, Block]:
+def add_hinges(hinges: Hinges, batch: int, pose: Floats, x: Vector, sums: Sums) -> Sums:
     """Add the forces on a batch's vertices, which are at x, and their blocks."""
     ends, tips = hinges
     for line in range(ends.offsets[batch], ends.offsets[batch + 1]):
-        edge = sub(points_at(pose, ends.others, line, 0), x)
-        first = sub(points_at(pose, ends.others, line, 1), x)
-        second = sub(points_at(pose, ends.others, line, 2), x)
-        bend, left, right = _turns(ends, line, edge, first, second)
-        along = where(dot(edge, edge) > 0.0, 1.0 / dot(edge, edge), 0.0)
-        gradient = scale(along * dot(first, edge) - 1.0, left)
-        gradient = add_scaled(gradient, along * dot(second, edge) - 1.0, right)
-        k = lanes_at(ends.values, line, _STIFFNESS)
-        force, block = add_scaled(force, -k * bend, gradient), add_outer(block, k, gradient)
+        sums = _add_end(ends, line, pose, x, sums)
     for line in range(tips.offsets[batch], tips.offsets[batch + 1]):
-        origin = points_at(pose, tips.others, line, 0)
-        edge = sub(points_at(pose, tips.others, line, 1), origin)
-        second = sub(points_at(pose, tips.others, line, 2), origin)
-        bend, gradient, _ = _turns(tips, line, edge, sub(x, origin), second)
-        k = lanes_at(tips.values, line, _STIFFNESS)
-        force, block = add_scaled(force, -k * bend, gradient), add_outer(block, k, gradient)
-    return force, block
+        sums = _add_tip(tips, line, pose, x, sums)
+    return sums

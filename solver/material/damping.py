@@ -11,29 +11,25 @@ A hinge is damped as if it had the stiffness k·L/dt, and were at rest at the st
 from typing import NamedTuple
 
 from almviz.solver.arrays import Floats, Groups, Ints
-from almviz.solver.material.batches import (
-    Batches,
-    put_sums,
-    put_sums_of_lane,
-    sums_at,
-    sums_of_lane,
-)
+from almviz.solver.material.batches import Batches, add_at_place, put_sums, sums_at
 from almviz.solver.material.bending import Hinges, add_hinges, at_rest_in
+from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called, inline
-from almviz.solver.parallel.lanes import points_at
+from almviz.solver.parallel.lanes import (
+    WIDTH,
+)
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.vectors import (
     ZERO,
     ZERO_BLOCK,
     Block,
     Vector,
-    add,
-    add_block,
     add_outer,
     add_scaled,
     add_symmetric,
     dot,
     load,
+    points_at,
     scale,
     sub,
 )
@@ -61,7 +57,7 @@ class Damping(NamedTuple):
         return Damping(triangles, tetrahedra, at_rest_in(self.hinges, batches, start, 1 / dt), True)
 
 
-@inline
+@formula
 def _side(viscous: Viscous, pose: Floats, element: int, i: int, j: int) -> Vector:
     return sub(load(pose, viscous.elements[element, j]), load(pose, viscous.elements[element, i]))
 
@@ -94,21 +90,12 @@ def _viscous_at(viscous: Viscous, start: Floats, pose: Floats, vertex: int) -> t
 
 @called
 def add_damping(
-    damping: Damping,
-    batches: Batches,
-    batch: int,
-    start: Floats,
-    pose: Floats,
-    table: Floats,
-    line: int,
+    damping: Damping, batches: Batches, batch: int, start: Floats, pose: Floats, table: Floats
 ) -> None:
-    """Add a batch's forces and blocks to a line of a table of sums."""
-    x, (force, block) = points_at(pose, batches.vertices, batch, 0), sums_at(table, line)
-    force, block = add_hinges(damping.hinges, batch, pose, x, force, block)
-    put_sums(table, line, force, block)
+    """Add a batch's forces and blocks to its line of a table of sums."""
+    x = points_at(pose, batches.vertices, batch, 0)
+    put_sums(table, batch, add_hinges(damping.hinges, batch, pose, x, sums_at(table, batch)))
     for lane in range(batches.sizes[batch]):
-        vertex, (own, own_block) = batches.vertices[batch, 0, lane], sums_of_lane(table, line, lane)
         for viscous in (damping.triangles, damping.tetrahedra):
-            f, k = _viscous_at(viscous, start, pose, as_index(vertex))
-            own, own_block = add(own, f), add_block(own_block, 1.0, k)
-        put_sums_of_lane(table, line, lane, own, own_block)
+            sums = _viscous_at(viscous, start, pose, as_index(batches.vertices[batch, 0, lane]))
+            add_at_place(table, WIDTH * batch + lane, sums)

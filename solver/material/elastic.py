@@ -4,8 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from almviz.solver.arrays import Flags, Floats, Groups
-from almviz.solver.material.batches import SUMS, Batches, Corners, build_batches, no_force, put_sums
+from almviz.solver.arrays import Flags, Floats, Groups, Ints
+from almviz.solver.material.batches import (
+    SUMS,
+    Batches,
+    Corners,
+    Sums,
+    build_batches,
+    no_force,
+    plus,
+    put_sums,
+)
 from almviz.solver.material.bending import (
     Bending,
     Hinges,
@@ -21,13 +30,15 @@ from almviz.solver.material.membrane import (
 )
 from almviz.solver.material.solid import Solid, solid_corner, solid_corners, solid_energy
 from almviz.solver.parallel.jit import inline, kernel
-from almviz.solver.parallel.lanes import WIDTH, points_at
+from almviz.solver.parallel.lanes import (
+    WIDTH,
+    Lanes,
+    in_lane,
+    quad_from,
+)
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.vectors import (
-    Block,
-    Vector,
-    add,
-    add_block,
+    points_at,
 )
 
 
@@ -56,18 +67,16 @@ def build_material(
 
 
 @inline
-def material_of(material: Material, batch: int, pose: Floats, x: Vector) -> tuple[Vector, Block]:
-    """For the lanes of a batch, whose vertices are at x."""
-    force, block = no_force()
+def material_of(material: Material, batch: int, pose: Floats) -> Sums:
+    """For the lanes of a batch."""
+    x, sums = points_at(pose, material.batches.vertices, batch, 0), no_force()
     triangles, tetrahedra = material.triangles, material.tetrahedra
     for line in range(triangles.offsets[batch], triangles.offsets[batch + 1]):
-        f, k = membrane_corner(triangles, line, pose, x)
-        force, block = add(force, f), add_block(block, 1.0, k)
-    force, block = add_hinges(material.hinges, batch, pose, x, force, block)
+        sums = plus(sums, membrane_corner(triangles, line, pose, x))
+    sums = add_hinges(material.hinges, batch, pose, x, sums)
     for line in range(tetrahedra.offsets[batch], tetrahedra.offsets[batch + 1]):
-        f, k = solid_corner(tetrahedra, line, pose, x)
-        force, block = add(force, f), add_block(block, 1.0, k)
-    return force, block
+        sums = plus(sums, solid_corner(tetrahedra, line, pose, x))
+    return sums
 
 
 def evaluate_material(
@@ -85,9 +94,7 @@ def evaluate_material(
 @kernel
 def _evaluate(material: Material, pose: Floats, first: int, out: Floats) -> None:
     for line in range(len(out)):
-        x = points_at(pose, material.batches.vertices, first + line, 0)
-        force, block = material_of(material, first + line, pose, x)
-        put_sums(out, line, force, block)
+        put_sums(out, line, material_of(material, first + line, pose))
 
 
 def elastic_energies(material: Material, pose: Floats) -> Floats:
@@ -97,12 +104,20 @@ def elastic_energies(material: Material, pose: Floats) -> Floats:
     return energies
 
 
+@inline
+def _add_at_firsts(elements: Ints, first: int, energies: Lanes, out: Floats) -> None:
+    for lane in range(min(len(elements) - first, WIDTH)):
+        out[elements[first + lane, 0]] += in_lane(energies, lane)
+
+
 @kernel
 def _add_energies(material: Material, pose: Floats, out: Floats) -> None:
     membrane, bending, solid = material.membrane, material.bending, material.solid
-    for triangle in range(len(membrane.triangles)):
-        out[membrane.triangles[triangle, 0]] += membrane_energy(membrane, pose, triangle)
-    for hinge in range(len(bending.hinges)):
-        out[bending.hinges[hinge, 0]] += bending_energy(bending, pose, hinge)
+    for first in range(0, len(membrane.triangles), WIDTH):
+        energies = membrane_energy(membrane, pose, quad_from(first, len(membrane.triangles)))
+        _add_at_firsts(membrane.triangles, first, energies, out)
+    for first in range(0, len(bending.hinges), WIDTH):
+        energies = bending_energy(bending, pose, quad_from(first, len(bending.hinges)))
+        _add_at_firsts(bending.hinges, first, energies, out)
     for tetrahedron in range(len(solid.tetrahedra)):
         out[solid.tetrahedra[tetrahedron, 0]] += solid_energy(solid, pose, tetrahedron)

@@ -14,8 +14,13 @@ import numpy as np
 
 from almviz.solver.arrays import Floats, Ints
 from almviz.solver.material.batches import Batches, Corners, pack_corners
-from almviz.solver.parallel.jit import inline
-from almviz.solver.parallel.lanes import lanes_at, points_at, where
+from almviz.solver.parallel.formulas import formula
+from almviz.solver.parallel.lanes import (
+    Index,
+    Lanes,
+    lanes_at,
+    where,
+)
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.vectors import (
     Block,
@@ -27,6 +32,7 @@ from almviz.solver.vectors import (
     dot,
     load,
     norm,
+    points_at,
     scale,
     sub,
 )
@@ -60,7 +66,7 @@ def membrane_corners(membrane: Membrane, batches: Batches) -> Corners:
     return pack_corners(batches, corners, np.c_[own, shapes], [1.0] + [0.0] * 5)
 
 
-@inline
+@formula
 def membrane_corner(corners: Corners, line: int, pose: Floats, x: Vector) -> tuple[Vector, Block]:
     """The force on a triangle's corner i, which is at x, and its block."""
     values = corners.values
@@ -85,13 +91,14 @@ def membrane_corner(corners: Corners, line: int, pose: Floats, x: Vector) -> tup
     return force, add_outer(block, bulge, normal)
 
 
-@inline
-def membrane_energy(membrane: Membrane, pose: Floats, t: int) -> float:
+@formula
+def membrane_energy(membrane: Membrane, pose: Floats, t: Index) -> Lanes:
     """Return the elastic energy of triangle `t`, in joules."""
-    a, b, c = membrane.triangles[t]
-    u, v = sub(load(pose, b), load(pose, a)), sub(load(pose, c), load(pose, a))
-    shape, area, mu = membrane.shape[t], membrane.area[t], membrane.stretch_stiffness[t]
-    stretch = shape[1, 1] * dot(u, u) + 2.0 * shape[1, 2] * dot(u, v) + shape[2, 2] * dot(v, v)
+    a, b, c = (load(pose, membrane.triangles[t, corner]) for corner in range(3))
+    u, v = sub(b, a), sub(c, a)
+    shape, area, mu = membrane.shape, membrane.area[t], membrane.stretch_stiffness[t]
+    stretch = shape[t, 1, 1] * dot(u, u) + 2.0 * shape[t, 1, 2] * dot(u, v)
+    stretch += shape[t, 2, 2] * dot(v, v)
     growth = 0.5 * norm(cross(u, v)) / area - 1.0
     bulk = mu + membrane.area_stiffness[t]
     return area * (0.5 * mu * (stretch - 2.0) - mu * growth + 0.5 * bulk * growth * growth)

@@ -12,8 +12,10 @@ import numpy as np
 from almviz.solver.arrays import Floats, Ints
 from almviz.solver.geometry.closest import load_pair
 from almviz.solver.material.batches import Batches, Corners, pack_corners
-from almviz.solver.parallel.jit import inline
-from almviz.solver.parallel.lanes import lanes_at, points_at
+from almviz.solver.parallel.formulas import formula
+from almviz.solver.parallel.lanes import (
+    lanes_at,
+)
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.vectors import (
     Block,
@@ -23,6 +25,7 @@ from almviz.solver.vectors import (
     cross,
     diagonal,
     dot,
+    points_at,
     scale,
     sub,
 )
@@ -58,7 +61,7 @@ def solid_corners(solid: Solid, batches: Batches) -> Corners:
     return pack_corners(batches, corners, np.c_[own, shapes], [1.0] + [0.0] * 6)
 
 
-@inline
+@formula
 def solid_corner(corners: Corners, line: int, pose: Floats, x: Vector) -> tuple[Vector, Block]:
     """The force on a tetrahedron's corner i, which is at x, and its block."""
     values = corners.values
@@ -78,7 +81,7 @@ def solid_corner(corners: Corners, line: int, pose: Floats, x: Vector) -> tuple[
     return force, add_outer(block, volume * bulk, volume_gradient)
 
 
-@inline
+@formula
 def solid_energy(solid: Solid, pose: Floats, t: int) -> float:
     """Return the elastic energy of tetrahedron `t`, in joules."""
     x, stretch = load_pair(pose, solid.tetrahedra, t), 0.0

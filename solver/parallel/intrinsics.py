@@ -7,6 +7,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core.cgutils import get_or_insert_function
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from almviz.solver.parallel.jit import is_compiled
@@ -64,19 +65,9 @@ def _ticks(_: Any) -> Any:
     return types.int64(), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        place, int32 = _address(context, builder, signature, values), ir.IntType(32)
-        function_type = ir.FunctionType(ir.VoidType(), [place.type, int32, int32, int32])
-        to_read, into_every_cache, as_data = int32(0), int32(3), int32(1)
-        function = get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
-        builder.call(function, [place, to_read, into_every_cache, as_data])
-
-    return types.void(array, types.intp), generate
-
-
-# This asks for `array[index]` to be brought into the cache, and changes no value.
-prefetch: Any = _prefetch if is_compiled() else lambda array, index: None
 # This reads the processor's own clock, whose unit is not known.
 ticks: Any = _ticks if is_compiled() else time.perf_counter_ns
+# This gives the place of the lowest bit that is set.
+lowest_bit: Any = (
+    trailing_zeros if is_compiled() else lambda bits: int(bits & -bits).bit_length() - 1
+)

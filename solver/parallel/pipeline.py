@@ -20,7 +20,7 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
         module.data_layout = self._codegen._data_layout
 
 
-class _HelperLibrary(_Library):
+class HelperLibrary(_Library):
     def finalize(self) -> None:
         self._finalized = True
 
@@ -75,7 +75,7 @@ class KernelCompiler(compiler.Compiler):  # type: ignore[misc]
 
 
 class HelperCompiler(KernelCompiler):
-    _library = _HelperLibrary
+    _library = HelperLibrary
 
     def compile_extra(self, function: Any) -> Any:
         self.state.flags.no_compile = True

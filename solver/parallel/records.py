@@ -24,7 +24,7 @@ from numba.extending import (
 Tuple = TypeVar("Tuple", bound=type)
 
 
-class _Record(types.Type):  # type: ignore[misc]
+class Record(types.Type):  # type: ignore[misc]
     def __init__(self, title: str, fields: dict[str, Any]) -> None:
         self.fields = fields
         digest = hashlib.sha256(repr(fields).encode()).hexdigest()[:8]
@@ -34,31 +34,31 @@ class _Record(types.Type):  # type: ignore[misc]
 def by_reference(named_tuple: Tuple) -> Tuple:
     """Kernels can read its fields by name. They cannot make, unpack or return one."""
 
-    def type_of(value: Any, _: Any) -> _Record:
+    def type_of(value: Any, _: Any) -> Record:
         fields = {name: numba.typeof(field) for name, field in value._asdict().items()}
-        return _Record(named_tuple.__name__, fields)
+        return Record(named_tuple.__name__, fields)
 
     typeof_impl.register(named_tuple)(type_of)
     return named_tuple
 
 
-@register_model(_Record)
+@register_model(Record)
 class _Model(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, record: _Record) -> None:
+    def __init__(self, manager: Any, record: Record) -> None:
         fields = [manager.lookup(field).get_value_type() for field in record.fields.values()]
         super().__init__(manager, record, ir.LiteralStructType(fields).as_pointer())
 
 
 @infer_getattr
 class _Fields(AttributeTemplate):  # type: ignore[misc]
-    key = _Record
+    key = Record
 
-    def generic_resolve(self, record: _Record, name: str) -> Any:
+    def generic_resolve(self, record: Record, name: str) -> Any:
         return record.fields.get(name)
 
 
-@unbox(_Record)  # type: ignore[untyped-decorator]
-def _unbox(record: _Record, value: Any, context: Any) -> Any:
+@unbox(Record)  # type: ignore[untyped-decorator]
+def _unbox(record: Record, value: Any, context: Any) -> Any:
     """The fields are copied to the stack of the call. The tuple keeps their memory alive."""
     builder = context.builder
     place = cgutils.alloca_once(builder, context.context.get_value_type(record).pointee)
@@ -70,11 +70,12 @@ def _unbox(record: _Record, value: Any, context: Any) -> Any:
     return NativeValue(place, is_error=has_failed)
 
 
-@lower_getattr_generic(_Record)  # type: ignore[untyped-decorator]
-def _read_field(_: Any, builder: Any, record: _Record, place: Any, name: str) -> Any:
-    return _constant_at(
-        builder, cgutils.gep_inbounds(builder, place, 0, [*record.fields].index(name))
-    )
+def read_field(builder: Any, record: Record, place: Any, name: str) -> Any:
+    number = [*record.fields].index(name)
+    return _constant_at(builder, cgutils.gep_inbounds(builder, place, 0, number))
+
+
+lower_getattr_generic(Record)(lambda _, *arguments: read_field(*arguments))
 
 
 def _constant_at(builder: Any, place: Any) -> Any:

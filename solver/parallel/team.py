@@ -15,16 +15,19 @@ import numpy as np
 from almviz.solver.arrays import Floats, Ints
 from almviz.solver.parallel.intrinsics import add_atomically, give_way, read_atomically
 from almviz.solver.parallel.jit import called, inline, is_compiled
+from almviz.solver.parallel.lanes import WIDTH
 from almviz.solver.parallel.records import by_reference
 
 Result = TypeVar("Result")
 
 ROWS = 256  # how many go in one part of a loop
+NOTES = 7
 _LEAST_SHARE = 2500  # rows and vertices for each member; with fewer, barriers cost too much
 _LINE = 16  # array slots between two members' entries, so that each has its own cache line
 _SPINS = 2000  # how often a waiting member polls before it offers its core to other threads
 # When other programs have the cores, every barrier waits for a turn, and one thread is faster.
 _STARVED = 0.6  # the team is starved if a member ran for less than this share of its calls' time
+_WAKING = 1e-4  # s that a member may take to begin, on a core that was idle
 _LEAST_SAMPLE = 0.02  # s of calls; less is too noisy to show that
 _TICKS = 32  # of the threads' clock, which a sample must span to be read to a few per cent
 _REST = 1.0  # s that a starved team then works on one thread, at least
@@ -33,12 +36,23 @@ _DISBANDED = 1 << 62  # an arrival count that opens every barrier, for use after
 
 @by_reference
 class Member(NamedTuple):
-    """One thread's place in the team, with the arrays that all members share."""
+    """One thread's place in the team, with the arrays that it works in."""
 
     rank: int
     size: int
+    reciprocal: int  # 2³²/size, rounded up: dividing by `size` would be slow
     arrivals: Ints  # (size · _LINE,) how many barriers each member has reached
     offers: Floats  # (size · _LINE,) each member's value in `greatest_of`
+    # Its own: there it lists rows that need some work, which then goes through them in lanes.
+    queue: Ints  # (ROWS + 2·WIDTH,)
+    second_queue: Ints
+    notes: Floats  # (lines, NOTES, WIDTH): some numbers for each of them
+
+
+def _new_member(rank: int, size: int, arrivals: Ints, offers: Floats) -> Member:
+    queue, second_queue = np.empty((2, ROWS + 2 * WIDTH), np.int64)
+    notes = np.empty((ROWS // WIDTH + 2, NOTES, WIDTH))
+    return Member(rank, size, -(-(1 << 32) // size), arrivals, offers, queue, second_queue, notes)
 
 
 def usable_cores() -> int:
@@ -76,18 +90,18 @@ class Team:
         if size == 1:
             if self._rests_until and time.perf_counter() > self._rests_until:
                 self._rests_until = 0.0
-            return kernel(Member(0, 1, arrivals, offers), *arguments)
-        began, busy = time.perf_counter(), [0.0] * size
+            return kernel(_new_member(0, 1, arrivals, offers), *arguments)
+        began, lost = time.perf_counter(), [0.0] * size
 
         def serve(rank: int) -> Result:
             before = time.thread_time()
             try:
-                return kernel(Member(rank, size, arrivals, offers), *arguments)
+                return kernel(_new_member(rank, size, arrivals, offers), *arguments)
             except BaseException:
                 arrivals[:] = _DISBANDED  # or the others would wait for ever
                 raise
             finally:
-                busy[rank] = time.thread_time() - before
+                lost[rank] = time.perf_counter() - began - (time.thread_time() - before)
 
         futures = []
         try:
@@ -100,7 +114,8 @@ class Team:
             self._helpers.shutdown()
             self._helpers = ThreadPoolExecutor(self.threads - 1, "solver team")
             raise
-        self._rest_if_starved(time.perf_counter() - began, min(busy))
+        took = time.perf_counter() - began
+        self._rest_if_starved(took, took - max(lost) + _WAKING)
         return result
 
     def _rest_if_starved(self, took: float, busy: float) -> None:
@@ -123,6 +138,13 @@ def parts(me: Member, count: int, length: int) -> range:
 @inline
 def part(first: int, count: int, length: int) -> range:
     return range(first, min(first + length, count))
+
+
+@inline
+def is_own(me: Member, row: int) -> bool:
+    """Whether a row is in one of this member's parts of ROWS."""
+    number = row // ROWS
+    return number - (number * me.reciprocal >> 32) * me.size == me.rank
 
 
 @inline

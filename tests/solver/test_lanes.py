@@ -6,20 +6,34 @@ import os
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
 
 from almviz.solver.geometry.angles import atan2
-from almviz.solver.geometry.closest import combine, edge_edge, vertex_triangle
-from almviz.solver.geometry.distances import between_edges, from_triangle
+from almviz.solver.geometry.closest import (
+    load_pair,
+    witness_weights,
+)
+from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import kernel
-from almviz.solver.parallel.lanes import lanes_at, put_lanes
+from almviz.solver.parallel.lanes import (
+    WIDTH,
+    lanes_at,
+    put_lanes,
+    quad_from,
+)
+
+
+@formula
+def put_angles(table, line):
+    put_lanes(table, line, 2, atan2(lanes_at(table, line, 0), lanes_at(table, line, 1)))
 
 
 @kernel
 def angles_of(table):
     for line in range(len(table)):
-        put_lanes(table, line, 2, atan2(lanes_at(table, line, 0), lanes_at(table, line, 1)))
+        put_angles(table, line)
 
 
 def test_angles_are_within_two_roundings_of_the_systems():
@@ -31,16 +45,42 @@ def test_angles_are_within_two_roundings_of_the_systems():
     assert (np.abs(table[:, 2] - wanted) <= 2 * np.spacing(np.abs(wanted))).all()
 
 
-@pytest.mark.parametrize(
-    ("sift", "weigh"), [(from_triangle, vertex_triangle), (between_edges, edge_edge)]
-)
+@formula
+def weigh(split, pose, vertices, row, out):
+    for slot, weight in enumerate(witness_weights(split[row], load_pair(pose, vertices, row))):
+        out[row, slot] = weight
+
+
+@kernel
+def weigh_both_ways(split, pose, vertices, out):
+    for row in range(len(split)):
+        weigh(split, pose, vertices, row, out[0])
+    for first in range(0, len(split), WIDTH):
+        weigh(split, pose, vertices, quad_from(first, len(split)), out[1])
+
+
 @np.errstate(all="ignore")
-def test_the_sieves_have_the_distances_of_the_closest_points(sift, weigh):
+def test_a_formula_gives_the_same_bits_for_numbers_lanes_and_plain_python():
     """Points on a lattice give parallel edges, triangles with no area, and edges with no length."""
     chance = np.random.default_rng(1)
-    pairs = np.r_[chance.normal(size=(300, 4, 3)), chance.integers(0, 3, (1000, 4, 3))]
-    wanted = [np.square(combine(weigh(pair), pair)).sum() for pair in pairs]
-    assert sift(*pairs.transpose(1, 2, 0)) == pytest.approx(wanted, abs=1e-12)
+    pose = np.r_[chance.normal(size=(1200, 3)), chance.integers(0, 3, (4004, 3))]
+    vertices = np.arange(len(pose), dtype=np.uint32).reshape(-1, 4)
+    split = chance.integers(1, 3, len(vertices)).astype(np.int8)
+    out = np.full((4, len(split), 4), np.nan)
+    weigh_both_ways(split, pose, vertices, out)
+    weigh(split, pose, vertices, np.arange(len(split)), out[2])
+    for row in range(len(split)):
+        weigh(split, pose, vertices, row, out[3])
+    assert (out == out[0]).all()
+
+
+def test_a_formula_that_branches_on_its_data_is_refused():
+    @formula
+    def size(x):
+        return -x if x < 0.0 else x
+
+    with pytest.raises(Exception, match="cannot branch on its data"):
+        numba.njit(lambda x: size(x))(1.0)
 
 
 def test_kernels_as_plain_python_give_the_compiled_result():

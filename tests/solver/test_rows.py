@@ -14,6 +14,7 @@ K, R, H = 1000.0, 0.02, 0.005
 TRIANGLE = [[0, 0, 0], [0.1, 0, 0], [0, 0.1, 0]]
 
 
+@np.errstate(all="ignore")
 def push_at(point, *, start=None, multiplier=0.5, **switches):
     """One vertex over a level triangle, with a stored n that points up."""
     rows = Rows(

@@ -15,7 +15,7 @@ from almviz.solver.codes import Kind, Regime
 from almviz.solver.contact.law import law_of
 from almviz.solver.contact.metric import Compliance
 from almviz.solver.contact.planes import rebuild_plane
-from almviz.solver.contact.push import closest_direction, row_push, update_multipliers
+from almviz.solver.contact.push import closest_direction, keep_push, row_push
 from almviz.solver.contact.rows import blank_rows
 from almviz.solver.geometry.closest import combine, load_pair, witness_weights
 from almviz.solver.poses import Poses
@@ -100,6 +100,7 @@ class OneVertexDemo:
         self._compliance = Compliance(softness, softness)
         self.commit()
 
+    @np.errstate(all="ignore")  # A formula also works out the cases that it does not take.
     def commit(self) -> None:
         poses = self._poses
         poses.anchor[:] = poses.trial
@@ -112,16 +113,19 @@ class OneVertexDemo:
         self._poses.trial[0, _XZ] = point
         return Reading(point, tuple(map(self._pair, range(len(_PAIRS)))), self._since_commit)
 
+    @np.errstate(all="ignore")
     def sweep(self, point: Point) -> Reading:
         """Read what is applied at `point`, then update the multipliers, and commit if due."""
         self._since_commit += 1
         reading = self.read(point)
-        if not self._law.penalty:
-            update_multipliers(self._law, self.rows, range(len(_PAIRS)), self._poses)
+        for row in range(0 if self._law.penalty else len(_PAIRS)):
+            push = row_push(self._law, self.rows, row, self._poses, self._law.along_normal)
+            keep_push(self.rows, row, push)
         if self._since_commit >= self._commit_every:
             self.commit()
         return reading
 
+    @np.errstate(all="ignore")
     def _pair(self, row: int) -> PairReading:
         rows, poses = self.rows, self._poses
         x, n = load_pair(poses.trial, rows.vertices, row), load(rows.normal, row)

@@ -1,0 +1,126 @@
+"""Going through many rows in lanes. Each pass drops those that need no more work.
+
+A member's queue first holds places, each 4·row + slot. Once sifted, it holds entries: a place, over
+where the row's witness is noted.
+"""
+
+from almviz.solver.contact.law import Law
+from almviz.solver.contact.push import Push, keep_push, may_push, push_at, pushes, witness_of
+from almviz.solver.contact.rows import ASLEEP, Rows
+from almviz.solver.geometry.closest import VERTEX_TRIANGLE, Weights
+from almviz.solver.parallel.formulas import formula
+from almviz.solver.parallel.jit import NO, as_index, called
+from almviz.solver.parallel.lanes import (
+    ALL_LANES,
+    WIDTH,
+    Index,
+    Lanes,
+    bits_of,
+    either,
+    enqueue,
+    lanes_at,
+    lanes_before,
+    lanes_of,
+    put_lanes,
+    quad_in,
+    quads_of,
+    where,
+)
+from almviz.solver.parallel.team import NOTES, ROWS, Member, part, parts
+from almviz.solver.poses import Poses
+
+_NOTE_BITS = 12
+
+
+@formula
+def _by_kind(law: Law, rows: Rows, places: Index, poses: Poses) -> tuple[int, int]:
+    """A bit for each row that may push: those with a triangle, and those between edges."""
+    bits = bits_of(may_push(law, rows, places >> 2, poses))
+    with_triangles = bits_of(rows.split[places >> 2] == VERTEX_TRIANGLE)
+    return bits & with_triangles, bits & (with_triangles ^ ALL_LANES)
+
+
+def own_weight(places: Index, b: Weights) -> Lanes:
+    is_odd = (places & 1) != 0
+    return where((places & 2) != 0, where(is_odd, b[3], b[2]), where(is_odd, b[1], b[0]))
+
+
+@formula
+def _note_witness(me: Member, rows: Rows, places: Index, poses: Poses, line: int) -> None:
+    b, between = witness_of(rows, places >> 2, poses.trial)
+    for column, lanes in enumerate(b + between):
+        put_lanes(me.notes, line, column, lanes)
+
+
+@formula
+def _matters(
+    me: Member, law: Law, rows: Rows, places: Index, line: int, by_vertex: bool
+) -> tuple[Index, int]:
+    """The entries for these places, and a bit for each that matters."""
+    b0, b1, b2, b3, x, y, z = (lanes_at(me.notes, line, column) for column in range(NOTES))
+    acts = pushes(law, rows, places >> 2, (x, y, z))
+    matters = either(
+        by_vertex,
+        lambda: acts & (own_weight(places, (b0, b1, b2, b3)) != 0.0),
+        lambda: acts | (rows.multiplier[places >> 2] != 0.0),
+    )
+    notes = lanes_of(*(NOTES * WIDTH * line + lane for lane in range(WIDTH)))
+    return places << _NOTE_BITS | notes, bits_of(matters)
+
+
+@called
+def sift(me: Member, law: Law, rows: Rows, poses: Poses, listed: int, by_vertex: bool) -> int:
+    """Keep the places whose rows push, or did so last. Returns how many they are.
+
+    `by_vertex` keeps only those whose own vertex feels a push. Each kind of row gets lanes of its
+    own. Those with a triangle go first, as their keys are lower.
+    """
+    with_triangles = between_edges = kept = lines = as_index(0)
+    for first in quads_of(me.queue, listed):
+        places, used = quad_in(me.queue, first), lanes_before(first, listed)
+        bits = _by_kind(law, rows, places, poses)
+        with_triangles = enqueue(me.queue, with_triangles, places, bits[0] & used)
+        between_edges = enqueue(me.second_queue, between_edges, places, bits[1] & used)
+    for queue, count in ((me.queue, with_triangles), (me.second_queue, between_edges)):
+        # These are two loops, as the processor overlaps the turns of a short one.
+        for first in quads_of(queue, count):
+            _note_witness(me, rows, quad_in(queue, first), poses, lines + (first >> 2))
+        for first in range(0, count, WIDTH):
+            entries, matter = _matters(me, law, rows, quad_in(queue, first), lines, by_vertex)
+            kept = enqueue(me.queue, kept, entries, matter & lanes_before(first, count))
+            lines += 1
+    return kept
+
+
+@formula
+def sifted_push(me: Member, law: Law, rows: Rows, poses: Poses, first: int) -> tuple[Index, Push]:
+    """Four places of the sifted queue, and the pushes of their rows."""
+    entries = quad_in(me.queue, first)
+    places, notes = entries >> _NOTE_BITS, entries & (1 << _NOTE_BITS) - 1
+    b0, b1, b2, b3, x, y, z = (me.notes.flat[notes + WIDTH * column] for column in range(NOTES))
+    witness = (b0, b1, b2, b3), (x, y, z)
+    return places, push_at(law, rows, places >> 2, poses, witness, law.along_normal)
+
+
+@called
+def sift_rows(me: Member, law: Law, rows: Rows, poses: Poses, span: range) -> int:
+    """Sift at most ROWS rows, each by its first place."""
+    count = as_index(0)
+    for row in span:
+        me.queue[count] = 4 * row
+        count += rows.idle[row] != ASLEEP
+    return sift(me, law, rows, poses, count, NO)
+
+
+@formula
+def _update(me: Member, law: Law, rows: Rows, poses: Poses, first: int) -> None:
+    places, push = sifted_push(me, law, rows, poses, first)
+    keep_push(rows, places >> 2, push)
+
+
+@called
+def update_multipliers(me: Member, law: Law, rows: Rows, end: int, poses: Poses) -> None:
+    """The dual update, of the rows before `end`."""
+    for start in parts(me, end, ROWS):
+        for first in quads_of(me.queue, sift_rows(me, law, rows, poses, part(start, end, ROWS))):
+            _update(me, law, rows, poses, first)

@@ -1,0 +1,265 @@
+"""Stand-ins for a formula's numbers and arrays. What is done to them is written down as LLVM."""
+
+import functools
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from typing import Any
+
+from llvmlite import ir
+
+WIDTH = 4  # lanes
+TRUTH, WHOLE, REAL = _KINDS = ir.IntType(1), ir.IntType(64), ir.DoubleType()
+BUILDER: ContextVar[Any] = ContextVar("builder", default=None)  # set while a formula is compiled
+
+_LANE = ir.IntType(32)
+
+
+def _arithmetic(on_wholes: str, on_reals: str = "", *, is_mirrored: bool = False) -> Any:
+    def method(*operands: Any) -> "Symbol":
+        operands = operands[::-1] if is_mirrored else operands
+        kind = _kind_of(*operands)
+        if kind == WHOLE and has_lanes(*operands):  # They are indices, which are used one by one.
+            return each_lane(_arithmetic(on_wholes), *operands)
+        emit = getattr(BUILDER.get(), on_reals if kind == REAL else on_wholes)
+        return Symbol(emit(*_alike(*operands)))
+
+    return method
+
+
+def _comparison(sign: str) -> Any:
+    def method(*operands: Any) -> "Symbol":
+        on_reals = "fcmp_unordered" if sign == "!=" else "fcmp_ordered"  # as NaN ≠ NaN
+        emit = getattr(BUILDER.get(), on_reals if _kind_of(*operands) == REAL else "icmp_signed")
+        return Symbol(emit(sign, *_alike(*operands)))
+
+    return method
+
+
+class Symbol:
+    """A truth, a whole number or a real one, or lanes of them."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    __add__ = __radd__ = _arithmetic("add", "fadd")
+    __mul__ = __rmul__ = _arithmetic("mul", "fmul")
+    __sub__, __rsub__ = (_arithmetic("sub", "fsub", is_mirrored=way) for way in (False, True))
+    __truediv__, __rtruediv__ = (_arithmetic("", "fdiv", is_mirrored=way) for way in (False, True))
+    __lshift__, __rlshift__ = (_arithmetic("shl", is_mirrored=way) for way in (False, True))
+    __rshift__, __xor__ = _arithmetic("ashr"), _arithmetic("xor")
+    __and__ = __rand__ = _arithmetic("and_")
+    __or__ = __ror__ = _arithmetic("or_")
+    __lt__, __le__, __gt__, __ge__, __eq__, __ne__ = map(
+        _comparison, ("<", "<=", ">", ">=", "==", "!=")
+    )
+
+    def __bool__(self) -> bool:
+        raise TypeError("a formula cannot branch on its data: use `where` or `either`")
+
+    def __neg__(self) -> "Symbol":
+        return Symbol(BUILDER.get().fneg(self.value))
+
+    def __abs__(self) -> "Symbol":
+        return self.through("fabs")
+
+    def __getitem__(self, lane: Any) -> "Symbol":
+        return Symbol(BUILDER.get().extract_element(self.value, value_of(lane)))
+
+    def through(self, intrinsic: str) -> "Symbol":
+        """Apply one of LLVM's functions of a real number."""
+        builder, kind = BUILDER.get(), self.value.type
+        name = f"llvm.{intrinsic}.{f'v{WIDTH}' * has_lanes(self)}f64"
+        function = builder.module.globals.get(name) or ir.Function(
+            builder.module, ir.FunctionType(kind, [kind]), name
+        )
+        return Symbol(builder.call(function, [self.value]))
+
+    def select(self, if_so: Any, if_not: Any) -> "Symbol":
+        values = _alike(if_so, if_not, as_lanes=has_lanes(self))
+        return Symbol(BUILDER.get().select(self.value, *values))
+
+    def bits(self) -> "Symbol":
+        builder = BUILDER.get()
+        packed = builder.bitcast(self.value, ir.IntType(WIDTH if has_lanes(self) else 1))
+        return Symbol(builder.zext(packed, WHOLE))
+
+    def branch(self, if_so: Callable[[], Any], if_not: Callable[[], Any] | None = None) -> Any:
+        """Do one piece of work or the other, by this truth. With no other, the result is zeros."""
+        builder, ends = BUILDER.get(), []
+        results: list[Any] = []
+        starts, after = (
+            [builder.append_basic_block() for _ in range(2)],
+            builder.append_basic_block(),
+        )
+        builder.cbranch(self.value, *starts)
+        for start, work in zip(starts, (if_so, if_not), strict=True):
+            builder.position_at_end(start)
+            results.append(work() if work else each_part(_blank, results[0]))
+            ends.append(builder.branch(after))
+
+        def joined(*parts: Any) -> Any:
+            if parts[0] is parts[1]:
+                return parts[0]
+            values = []
+            for part, end in zip(parts, ends, strict=True):
+                builder.position_before(end)
+                values.append(value_of(part, _kind_of(*parts), as_lanes=has_lanes(*parts)))
+            builder.position_at_end(after)
+            join = builder.phi(values[0].type)
+            join.incomings = [(value, end.parent) for value, end in zip(values, ends, strict=True)]
+            return Symbol(join)
+
+        builder.position_at_end(after)
+        return each_part(joined, *results)
+
+
+def _blank(part: Any) -> Any:
+    return Symbol(part.value.type(None)) if isinstance(part, Symbol) else part
+
+
+def each_part(function: Callable[..., Any], *wholes: Any) -> Any:
+    """Apply a function to all that is in tuples of one form, however they are nested."""
+    if not isinstance(wholes[0], tuple):
+        return function(*wholes)
+    parts = (each_part(function, *own) for own in zip(*wholes, strict=True))
+    return getattr(wholes[0], "_make", tuple)(parts)
+
+
+def has_lanes(*operands: Any) -> bool:
+    return any(isinstance(o, Symbol) and isinstance(o.value.type, ir.VectorType) for o in operands)
+
+
+def _kind_of(*operands: Any) -> Any:
+    """The widest among them."""
+
+    def rank(operand: Any) -> int:
+        if isinstance(operand, Symbol):
+            return _KINDS.index(getattr(operand.value.type, "element", operand.value.type))
+        return 0 if isinstance(operand, bool) else 1 if isinstance(operand, int) else 2
+
+    return _KINDS[max(map(rank, operands))]
+
+
+def value_of(operand: Any, kind: Any = None, *, as_lanes: bool = False) -> Any:
+    """LLVM's value for a symbol or a plain number, as a kind that is at least as wide."""
+    builder, own, kind = BUILDER.get(), _kind_of(operand), kind or _kind_of(operand)
+    lanes = ir.VectorType(kind, WIDTH)
+    if not isinstance(operand, Symbol):
+        number = float(operand) if kind == REAL else int(operand)
+        return lanes([kind(number)] * WIDTH) if as_lanes else kind(number)
+    value = operand.value
+    if own != kind:
+        widen = builder.sitofp if own == WHOLE else builder.uitofp if kind == REAL else builder.zext
+        value = widen(value, lanes if has_lanes(operand) else kind)
+    if has_lanes(operand) or not as_lanes:
+        return value
+    first = builder.insert_element(lanes(None), value, _LANE(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_LANE, WIDTH)(None))
+
+
+def _alike(*operands: Any, as_lanes: bool = False) -> list[Any]:
+    kind, as_lanes = _kind_of(*operands), as_lanes or has_lanes(*operands)
+    return [value_of(operand, kind, as_lanes=as_lanes) for operand in operands]
+
+
+class _Gathered(Symbol):
+    """Lanes that were put together one by one, and need not be taken apart again."""
+
+    def __init__(self, parts: list[Any]) -> None:
+        builder, values = BUILDER.get(), _alike(*parts)
+        value = ir.VectorType(values[0].type, WIDTH)(None)
+        for lane, own in enumerate(values):
+            value = builder.insert_element(value, own, _LANE(lane))
+        self.value, self._parts = value, [*map(Symbol, values)]
+
+    def __getitem__(self, lane: Any) -> Symbol:
+        return self._parts[lane] if isinstance(lane, int) else super().__getitem__(lane)
+
+
+def gathered(parts: Iterable[Any]) -> Symbol:
+    return _Gathered([*parts])
+
+
+def _by_lane(*operands: Any) -> list[Any]:
+    lanes = range(WIDTH if has_lanes(*operands) else 1)
+    return [[own[lane] if has_lanes(own) else own for own in operands] for lane in lanes]
+
+
+def each_lane(function: Callable[..., Symbol], *operands: Any) -> Symbol:
+    results = [function(*own) for own in _by_lane(*operands)]
+    return gathered(results) if len(results) > 1 else results[0]
+
+
+class Table:
+    """A contiguous array. As in numpy, lanes of indices give lanes of values."""
+
+    def __init__(self, data: Any, shape: list[Any], dtype: str) -> None:
+        self._data, self.shape, self._dtype = data, [*map(Symbol, shape)], dtype
+
+    @property
+    def flat(self) -> "Table":
+        """An index into it can be worked out with constants, which is quicker than the shape."""
+        return Table(self._data, [], self._dtype)
+
+    def __getitem__(self, indices: Any) -> Symbol:
+        indices = indices if isinstance(indices, tuple) else (indices,)
+        return each_lane(lambda *own: self._read(self._offset(own)), *indices)
+
+    def __setitem__(self, indices: Any, new: Any) -> None:
+        for part, *own in _by_lane(new, *(indices if isinstance(indices, tuple) else (indices,))):
+            self._write(self._offset(own), part)
+
+    def point(self, index: Any) -> tuple[Symbol, ...]:
+        """A line of an array (N, 3). For lanes, x and y are loaded in pairs, which is quicker."""
+        firsts = [3 * own for (own,) in _by_lane(index)]
+        if len(firsts) == 1:
+            return tuple(self._read(firsts[0] + axis) for axis in range(3))
+        pairs = [BUILDER.get().load(self._run_at(first, 2), align=8) for first in firsts]
+        even, odd = (_shuffled(*pairs[lane::2], 0, 1, 2, 3) for lane in range(2))
+        x, y = _shuffled(even, odd, 0, 4, 2, 6), _shuffled(even, odd, 1, 5, 3, 7)
+        return Symbol(x), Symbol(y), gathered(self._read(first + 2) for first in firsts)
+
+    def put_point(self, index: Any, point: tuple[Any, ...]) -> None:
+        for own, *parts in _by_lane(index, *point):
+            for axis, part in enumerate(parts):
+                self._write(3 * own + axis, part)
+
+    def lanes(self, line: Any, column: Any) -> Symbol:
+        """Here and in `put_lanes`, the array is (N, M, WIDTH)."""
+        first = WIDTH * self._offset((line, column))
+        if self._dtype == "float64":
+            return Symbol(BUILDER.get().load(self._run_at(first, WIDTH), align=8))
+        return gathered(self._read(first + lane) for lane in range(WIDTH))
+
+    def put_lanes(self, line: Any, column: Any, lanes: Any) -> None:
+        place = self._run_at(WIDTH * self._offset((line, column)), WIDTH)
+        BUILDER.get().store(value_of(lanes, REAL, as_lanes=True), place, 8)
+
+    def _offset(self, indices: Any) -> Any:
+        steps = zip(self.shape[1:], indices[1:], strict=False)
+        return functools.reduce(lambda total, step: total * step[0] + step[1], steps, indices[0])
+
+    def _address(self, offset: Any) -> Any:
+        return BUILDER.get().gep(self._data, [value_of(offset)], inbounds=True)
+
+    def _run_at(self, offset: Any, length: int) -> Any:
+        kind = ir.VectorType(REAL, length).as_pointer()
+        return BUILDER.get().bitcast(self._address(offset), kind)
+
+    def _read(self, offset: Any) -> Symbol:
+        builder = BUILDER.get()
+        value = builder.load(self._address(offset))
+        if self._dtype == "bool":
+            return Symbol(builder.trunc(value, TRUTH))
+        widen = builder.sext if self._dtype.startswith("int") else builder.zext
+        return Symbol(value if self._dtype == "float64" else widen(value, WHOLE))
+
+    def _write(self, offset: Any, new: Any) -> None:
+        builder, kind = BUILDER.get(), self._data.type.pointee
+        value = value_of(new, REAL) if kind == REAL else builder.trunc(value_of(new, WHOLE), kind)
+        builder.store(value, self._address(offset))
+
+
+def _shuffled(first: Any, second: Any, *lanes: int) -> Any:
+    order = ir.VectorType(_LANE, WIDTH)([*map(_LANE, lanes)])
+    return BUILDER.get().shuffle_vector(first, second, order)
