@@ -155,16 +155,13 @@ class Step:
             line += min(done + 1, len(lines))
         self.done = max(self.done, end)
 
-    def snapshot(self, *, awake_only: bool = False) -> Snapshot:
-        """Copy every row, with its plane. The awake ones alone carry all the force."""
-        candidates, poses = self.system.candidates, self.poses
-        rows = candidates.rows
-        if awake_only:
-            chosen: Ints = self._awake().astype(np.uint32)
-        else:
-            chosen = rows_in_reach(candidates, poses.origin, self.law.reach, self.team)
+    def snapshot(self) -> Snapshot:
+        """Copy every row, with its plane."""
+        poses, rows = self.poses, self.system.candidates.rows
+        if self._in_reach is None:
+            self._in_reach = rows_in_reach(self.system.candidates, poses.origin, self.law.reach)
         moving = poses._replace(trial=poses.trial.copy(), anchor=poses.anchor.copy())
-        return Snapshot(self.law, self._copy(rows, chosen), moving)
+        return Snapshot(self.law, self._copy(rows, self._in_reach), moving)
 
     def rows_at_anchor(self, earlier: Rows, now: Rows) -> Rows:
         """The pairs of an earlier snapshot, with planes at the anchor of the snapshot `now`."""
@@ -246,6 +243,7 @@ class Step:
         began = time.perf_counter()
         candidates = self._workspace.candidates(self.inputs, pose, pace)
         self._searching += time.perf_counter() - began
+        self._in_reach: Ints | None = None  # the rows among them, once someone has asked
         return candidates
 
     def _walk(self, lines: Ints) -> int:
@@ -317,7 +315,7 @@ class Step:
         """The loose pieces, in batches that keep together those with rows at this pose."""
         pieces = self.model.pieces
         if self.settings.rigid_step and pieces.total > BATCH:
-            rows = rows_in_reach(candidates, pose, self.law.reach, self.team)
+            rows = rows_in_reach(candidates, pose, self.law.reach)
             pieces = gathered(pieces, candidates.rows.vertices[rows][:, ::3], BATCH)
         return new_rigid_work(pieces, self.team.threads)
 

@@ -1,5 +1,6 @@
 """What steps share to save time: threads, and the candidate pairs. No result depends on it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,15 @@ from almviz.solver.contact.shapes import NO_SHAPE_ROWS, detect_shape_rows
 from almviz.solver.errors import StepError
 from almviz.solver.inputs import Inputs
 from almviz.solver.model import Model
+from almviz.solver.parallel.jit import kernel
 from almviz.solver.parallel.team import Team
 from almviz.solver.switches import Contact
+from almviz.solver.vectors import dot, load, sub
 
-_SKIN = 0.1  # of the reach
+_LEAST_SKIN, _MOST_SKIN = 0.1, 0.6  # of the reach; a thicker one has too many pairs to pay
 _SAFE = 0.49  # of the skin, which two vertices share
-_CALM = 0.25  # of the skin in a step; any faster, and a skin would not last long enough to pay
+_KEPT_BYTES = 16 << 20
+_STEPS = 4  # that a skin should last
 
 
 class _Search(NamedTuple):
@@ -39,6 +43,9 @@ class Workspace:
         and is what the fast path is tested against.
         """
         self.team, self.plain = Team(1 if plain else threads), plain
+        # Once glibc has freed a block this large, it keeps smaller ones. Else it would hand a
+        # frame's arrays back to the system, and the next frame would wait for each page again.
+        np.empty(_KEPT_BYTES, np.uint8)
         self.lease: object = None  # the step that holds this token may use the workspace
         self._kept: Candidates | None = None
         self._search: _Search | None = None
@@ -59,9 +66,8 @@ class Workspace:
         if self._kept and self._serves(self._kept, search, pose):
             return self._kept
         self._kept = None  # frees its memory before the search
-        is_calm = pace is not None and _all_within(pace, _CALM * _SKIN * reach)
         # A rigid shape's rows are with its nearest triangle, so they are found anew in each step.
-        skin = _SKIN * reach if is_calm and not (self.plain or model.shapes) else 0.0
+        skin = 0.0 if pace is None or self.plain or model.shapes else _skin_for(pace, reach)
         try:
             found = self._detect(search, pose, skin)
         except StepError:  # There are too many pairs, but perhaps only with the skin.
@@ -76,7 +82,7 @@ class Workspace:
         """Whether the kept pairs include every row of this pose."""
         if self.plain or search != self._search:
             return False
-        return not search.has_contact or _all_within(pose - kept.pose, _SAFE * kept.skin)
+        return not search.has_contact or _farthest(pose, kept.pose) <= _SAFE * kept.skin
 
     def _detect(self, search: _Search, pose: Floats, skin: float) -> Found:
         if not search.has_contact:
@@ -86,5 +92,16 @@ class Workspace:
         return Found(keys, detect_shape_rows(model, pose, reach), skin)
 
 
-def _all_within(moves: Floats, length: float) -> bool:
-    return bool(np.einsum("va,va->v", moves, moves).max() <= length * length)
+def _skin_for(pace: Floats, reach: float) -> float:
+    skin = _STEPS * _farthest(pace, np.zeros(pace.shape)) / _SAFE
+    return max(skin, _LEAST_SKIN * reach) if skin <= _MOST_SKIN * reach else 0.0
+
+
+@kernel
+def _farthest(pose: Floats, other: Floats) -> float:
+    """How far a vertex is from itself in another pose, at most, m; infinite if that is NaN."""
+    most = 0.0
+    for vertex in range(len(pose)):
+        move = sub(load(pose, vertex), load(other, vertex))
+        most = max(most, dot(move, move) if dot(move, move) >= 0.0 else math.inf)
+    return math.sqrt(most)

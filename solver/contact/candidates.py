@@ -40,7 +40,7 @@ from almviz.solver.parallel.lanes import (
     where,
 )
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import ROWS, Member, Team, barrier, parts, share
+from almviz.solver.parallel.team import Member, Team, barrier, share
 
 _BANDS, _NEAR_BANDS = 32, 12
 _BAND_SHARES = np.square(np.arange(_BANDS) / (_BANDS - 1))
@@ -221,11 +221,12 @@ def end_of_band(candidates: Candidates, distance: float) -> int:
     return candidates.band_ends[band]
 
 
-def rows_in_reach(candidates: Candidates, origin: Floats, reach: float, team: Team) -> Ints:
+def rows_in_reach(candidates: Candidates, origin: Floats, reach: float) -> Ints:
     """The candidates that are rows, in key order."""
-    is_in = np.empty(len(candidates.keys), np.bool_)
-    team.run(len(is_in) // 4, _mark_rows, candidates, origin, reach, is_in)
-    return candidates.by_key[is_in[candidates.by_key]]
+    if not candidates.skin:
+        return candidates.by_key
+    rows = np.empty_like(candidates.by_key)
+    return rows[: _list_rows(candidates, origin, reach, np.empty(len(rows), np.bool_), rows)]
 
 
 @formula
@@ -234,9 +235,13 @@ def _mark(candidates: Candidates, row: Index, origin: Floats, reach: float, out:
 
 
 @kernel
-def _mark_rows(
-    me: Member, candidates: Candidates, origin: Floats, reach: float, out: Flags
-) -> None:
-    for first in parts(me, len(out), ROWS):
-        for start in range(first, min(first + ROWS, len(out)), WIDTH):
-            _mark(candidates, quad_from(start, len(out)), origin, reach, out)
+def _list_rows(
+    candidates: Candidates, origin: Floats, reach: float, is_in: Flags, out: Ints
+) -> int:
+    count = 0
+    for first in range(0, len(is_in), WIDTH):
+        _mark(candidates, quad_from(first, len(is_in)), origin, reach, is_in)
+    for place in range(len(out)):
+        out[count] = row = candidates.by_key[place]
+        count += is_in[row]
+    return count

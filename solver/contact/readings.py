@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from almviz.solver.arrays import Floats
+from almviz.solver.arrays import Flags, Floats
+from almviz.solver.codes import Idle
 from almviz.solver.contact.law import Law, terms_of
 from almviz.solver.contact.metric import metric
 from almviz.solver.contact.push import Push, closest_direction, witness_of
@@ -15,17 +16,18 @@ from almviz.solver.contact.truncation import plane_level
 from almviz.solver.geometry.angles import atan2
 from almviz.solver.geometry.closest import corners_of
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.jit import kernel
+from almviz.solver.parallel.jit import inline, kernel
 from almviz.solver.parallel.lanes import (
     WIDTH,
     Index,
+    Lanes,
     in_lane,
     quad_from,
     quads_of,
     where,
 )
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import ROWS, SOLO, Member, Team, part, parts, share
+from almviz.solver.parallel.team import ROWS, SOLO, Member, Team, part, parts
 from almviz.solver.poses import Poses
 from almviz.solver.row_fields import (
     CodePerRow,
@@ -50,14 +52,16 @@ from almviz.solver.vectors import (
 
 @by_reference
 class Geometry(NamedTuple):
-    """The rows at one pose."""
+    """The rows at one pose. What depends on n is NaN for a row that has none."""
 
     pose: Floats  # (V, 3) m
     weights: PerCorner  # b
-    normal: PerAxis  # n; zero with no separator
+    normal: PerAxis  # n
     direction: PerAxis  # d
     gap_normal: PerRow  # m
     gap_direction: PerRow  # m
+    tilt_normal: PerRow  # the angle between its line and the vertical, 0° to 90°
+    tilt_direction: PerRow
 
 
 @by_reference
@@ -76,53 +80,56 @@ class Forces(NamedTuple):
 
 
 FORCE_FIELDS = row_fields(Forces)
+_UNKNOWN = (math.nan,) * 3
 _GEOMETRY_FIELDS = row_fields(Geometry)
 
 
-def read_geometry(rows: Rows, pose: Floats, team: Team = SOLO) -> Geometry:
-    columns = blank_columns(_GEOMETRY_FIELDS, len(rows.keys), np.empty)
-    geometry = Geometry(pose=pose.copy(), **columns)
-    geometry.normal[:] = rows.normal
-    team.run(len(rows.keys), _read_geometry, rows, geometry)
+def read_geometry(
+    rows: Rows,
+    pose: Floats,
+    up: Vector = (0.0, 0.0, 1.0),
+    planeless: Flags | None = None,
+    team: Team = SOLO,
+) -> Geometry:
+    """`planeless` rows have no n. By default they are those with no separator."""
+    if planeless is None:
+        planeless = rows.idle == Idle.NO_SEPARATOR.value
+    geometry = Geometry(pose.copy(), **blank_columns(_GEOMETRY_FIELDS, len(rows.keys), np.empty))
+    team.run(len(rows.keys), _read_geometry, rows, up, planeless, geometry)
     return geometry
 
 
-@formula
-def _write_geometry(rows: Rows, row: Index, out: Geometry) -> None:
-    (b, between), n = witness_of(rows, row, out.pose), load(rows.normal, row)
-    out.gap_normal[row] = dot(n, between)
-    out.gap_direction[row], d = closest_direction(between, n)
-    store(out.direction, row, d)
-    for slot in range(4):
-        out.weights[row, slot] = b[slot]
-
-
-@kernel
-def _read_geometry(me: Member, rows: Rows, out: Geometry) -> None:
-    own = share(me, len(rows.keys))
-    for first in range(own.start, own.stop, WIDTH):
-        _write_geometry(rows, quad_from(first, own.stop), out)
-
-
-def read_tilts(directions: Floats, up: Floats, team: Team = SOLO) -> Floats:
-    """The angle between each direction's line and a unit vector, 0° to 90°."""
-    tilts = np.empty(len(directions))
-    team.run(len(tilts) // 4, _read_tilts, directions, (up[0], up[1], up[2]), tilts)
-    return tilts
-
-
-@formula
-def _write_tilt(directions: Floats, row: Index, up: Vector, out: Floats) -> None:
-    line = load(directions, row)
+def _tilt(line: Vector, up: Vector) -> Lanes:
     across, along = norm(cross(line, up)), abs(dot(line, up))
-    out[row] = where(across + along > 0.0, math.degrees(1.0) * atan2(across, along), math.nan)
+    return where(across + along > 0.0, math.degrees(1.0) * atan2(across, along), math.nan)
+
+
+@formula
+def _write_witness(rows: Rows, row: Index, planeless: Flags, out: Geometry) -> None:
+    (b, between), n = witness_of(rows, row, out.pose), load(rows.normal, row)
+    gap, d = closest_direction(between, n)
+    n = where(planeless[row], _UNKNOWN, n)
+    out.gap_normal[row], out.gap_direction[row] = dot(n, between), gap
+    store(out.normal, row, n)
+    store(out.direction, row, where(gap == 0.0, n, d))
+    for slot in range(4):
+        out.weights.flat[4 * row + slot] = b[slot]
+
+
+@formula
+def _write_tilt(lines: Floats, row: Index, up: Vector, out: Floats) -> None:
+    out[row] = _tilt(load(lines, row), up)
 
 
 @kernel
-def _read_tilts(me: Member, directions: Floats, up: Vector, out: Floats) -> None:
-    own = share(me, len(out))
-    for first in range(own.start, own.stop, WIDTH):
-        _write_tilt(directions, quad_from(first, own.stop), up, out)
+def _read_geometry(me: Member, rows: Rows, up: Vector, planeless: Flags, out: Geometry) -> None:
+    for start in parts(me, len(planeless), ROWS):
+        end = min(start + ROWS, len(planeless))
+        for first in range(start, end, WIDTH):
+            _write_witness(rows, quad_from(first, end), planeless, out)
+        for lines, tilts in ((out.normal, out.tilt_normal), (out.direction, out.tilt_direction)):
+            for first in range(start, end, WIDTH):
+                _write_tilt(lines, quad_from(first, end), up, tilts)
 
 
 def read_metric(law: Law, rows: Rows) -> Floats:
@@ -151,22 +158,28 @@ def _read_plane_levels(law: Law, rows: Rows, poses: Poses, out: Floats) -> None:
         out[row] = plane_level(law, rows, row, poses)
 
 
-def read_forces(law: Law, rows: Rows, poses: Poses) -> Forces:
+def read_forces(law: Law, rows: Rows, poses: Poses, team: Team = SOLO) -> Forces:
     """What a dual update would apply now."""
     columns = blank_columns(FORCE_FIELDS, len(rows.keys))
     columns["incoming"] = rows.multiplier
     forces = Forces(**columns, on_vertices=np.zeros_like(poses.trial))
-    for is_other in (False, True):
-        own = law._replace(along_normal=law.along_normal != is_other)
-        SOLO.run(0, _read_forces, own, rows, poses, is_other, forces)
+    laws = (law, law._replace(along_normal=not law.along_normal))
+    team.run(len(rows.keys) // 2, _read_forces, laws, rows, poses, forces)
     return forces
 
 
 @kernel
-def _read_forces(
+def _read_forces(me: Member, laws: tuple[Law, Law], rows: Rows, poses: Poses, out: Forces) -> None:
+    """One member sums all that acted, in the rows' order. Another may take the other direction."""
+    for which in parts(me, len(laws), 1):
+        _write_forces(me, laws[which], rows, poses, which > 0, out)
+
+
+@inline
+def _write_forces(
     me: Member, law: Law, rows: Rows, poses: Poses, is_other: bool, out: Forces
 ) -> None:
-    for start in parts(me, len(rows.keys), ROWS):
+    for start in range(0, len(rows.keys), ROWS):
         count = sift_rows(me, law, rows, poses, part(start, len(rows.keys), ROWS))
         for first in quads_of(me.queue, count):
             pushes = sifted_push(me, law, rows, poses, first)

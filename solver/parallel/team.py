@@ -5,6 +5,7 @@ when two threads of the program use it at once. No result depends on who does wh
 """
 
 import os
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +23,7 @@ Result = TypeVar("Result")
 
 ROWS = 256  # how many go in one part of a loop
 NOTES = 7
+_QUEUE = ROWS + 2 * WIDTH
 _LEAST_SHARE = 2500  # rows and vertices for each member; with fewer, barriers cost too much
 _LINE = 16  # array slots between two members' entries, so that each has its own cache line
 _SPINS = 2000  # how often a waiting member polls before it offers its core to other threads
@@ -50,9 +52,19 @@ class Member(NamedTuple):
 
 
 def _new_member(rank: int, size: int, arrivals: Ints, offers: Floats) -> Member:
-    queue, second_queue = np.empty((2, ROWS + 2 * WIDTH), np.int64)
+    queue, second_queue = np.empty(_QUEUE, np.int64), np.empty(_QUEUE, np.int64)
     notes = np.empty((ROWS // WIDTH + 2, NOTES, WIDTH))
     return Member(rank, size, -(-(1 << 32) // size), arrivals, offers, queue, second_queue, notes)
+
+
+class _Alone(threading.local):
+    """Each thread has a place of its own for when it works alone."""
+
+    def __init__(self) -> None:
+        self.member = _new_member(0, 1, np.zeros(1, np.int64), np.zeros(1))
+
+
+_ALONE = _Alone()
 
 
 def usable_cores() -> int:
@@ -86,11 +98,11 @@ class Team:
     def run(self, work: int, kernel: Callable[..., Result], *arguments: Any) -> Result:
         """Call `kernel(member, *arguments)` on `size_for(work)` threads. Return rank 0's result."""
         size = self.size_for(work)
-        arrivals, offers = np.zeros(size * _LINE, np.int64), np.zeros(size * _LINE)
         if size == 1:
             if self._rests_until and time.perf_counter() > self._rests_until:
                 self._rests_until = 0.0
-            return kernel(_new_member(0, 1, arrivals, offers), *arguments)
+            return kernel(_ALONE.member, *arguments)
+        arrivals, offers = np.zeros(size * _LINE, np.int64), np.zeros(size * _LINE)
         began, lost = time.perf_counter(), [0.0] * size
 
         def serve(rank: int) -> Result:

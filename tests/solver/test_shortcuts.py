@@ -79,7 +79,7 @@ def test_pairs_at_the_very_reach_are_the_same_with_a_skin_and_without():
     found = []
     for pace in (None, np.zeros_like(scene.start)):
         candidates = Workspace().candidates(scene.inputs, scene.start, pace)
-        found.append(candidates.rows.keys[rows_in_reach(candidates, scene.start, 0.03, team.SOLO)])
+        found.append(candidates.rows.keys[rows_in_reach(candidates, scene.start, 0.03)])
     assert len(found[1]), "rounding lets some in"
     np.testing.assert_array_equal(*found)
 

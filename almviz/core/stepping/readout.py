@@ -7,7 +7,7 @@ from almviz.core.frames.rows import Moment, Origin, RowGeometry, RowSet
 from almviz.core.scene.scene import Scene
 from almviz.solver.arrays import Flags, Floats
 from almviz.solver.codes import Idle
-from almviz.solver.contact.readings import Forces, read_geometry, read_metric, read_tilts
+from almviz.solver.contact.readings import Forces, read_geometry, read_metric
 from almviz.solver.contact.rows import Rows
 from almviz.solver.parallel.team import SOLO, Team
 from almviz.solver.step import Snapshot, Step
@@ -56,18 +56,8 @@ def row_geometry(
     planeless: Flags | None = None,
     team: Team = SOLO,
 ) -> RowGeometry:
-    """`planeless` rows have no n. By default they are those with no separator."""
-    geometry = read_geometry(rows, pose, team)
-    if planeless is None:
-        planeless = rows.idle == Idle.NO_SEPARATOR.value
-    geometry.normal[planeless] = geometry.gap_normal[planeless] = np.nan
-    geometry.direction[planeless & (geometry.gap_direction == 0.0)] = np.nan
-    return RowGeometry(
-        moment=moment,
-        **geometry._asdict(),
-        tilt_normal=read_tilts(geometry.normal, scene.axes[2], team),
-        tilt_direction=read_tilts(geometry.direction, scene.axes[2], team),
-    )
+    geometry = read_geometry(rows, pose, tuple(scene.axes[2].tolist()), planeless, team)
+    return RowGeometry(moment=moment, **geometry._asdict())
 
 
 def read_balance(step: Step, reading: Reading, forces: Forces) -> Balance:

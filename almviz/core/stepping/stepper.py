@@ -112,7 +112,7 @@ class Stepper:
             detections = max(detections, step.detections)
         if before_reading:
             before_reading()
-        forces = read_forces(*applied)
+        forces = read_forces(*applied, step.team)
         frame = Frame(
             index=index,
             time=float(state.time),
