@@ -3,21 +3,21 @@
 import math
 import time
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from almviz.solver.arrays import Floats, Ints
 from almviz.solver.contact.candidates import Candidates, rows_in_reach
 from almviz.solver.contact.carry import NO_PLANES, Carried, in_key_order, multipliers_of
-from almviz.solver.contact.law import Law, law_of
+from almviz.solver.contact.law import law_of
 from almviz.solver.contact.metric import Compliance
-from almviz.solver.contact.repeats import Surroundings, hide_repeats
-from almviz.solver.contact.rows import ASLEEP, Rows
+from almviz.solver.contact.repeats import Surroundings
+from almviz.solver.contact.rows import ASLEEP
 from almviz.solver.contact.sharing import count_sharers
-from almviz.solver.contact.sleep import SleepWatch, copy_rows
+from almviz.solver.contact.sleep import SleepWatch
 from almviz.solver.contact.truncation import Travel, new_travel
 from almviz.solver.errors import NotFiniteError, SpoiledStepError
+from almviz.solver.held_rows import HeldRows, Snapshot
 from almviz.solver.inputs import Inputs
 from almviz.solver.invariants import Contents, check_phase, contents_of
 from almviz.solver.material.batches import SUMS
@@ -41,14 +41,6 @@ _WORK_PER_CALL = 4_000_000
 _ONLY_READ = np.array([Line(Action.NOTHING, ALL_COLOURS, False, False, False, True)], np.int64)
 
 Checkpoint = Callable[[], None] | None  # called often during long work; it may raise, to abandon it
-
-
-class Snapshot(NamedTuple):
-    """All that decides the rows' forces at one moment of a step."""
-
-    law: Law
-    rows: Rows
-    poses: Poses
 
 
 class Step:
@@ -155,21 +147,13 @@ class Step:
             line += min(done + 1, len(lines))
         self.done = max(self.done, end)
 
-    def snapshot(self) -> Snapshot:
-        """Copy every row, with its plane."""
-        poses, rows = self.poses, self.system.candidates.rows
-        if self._in_reach is None:
-            self._in_reach = rows_in_reach(self.system.candidates, poses.origin, self.law.reach)
-        moving = poses._replace(trial=poses.trial.copy(), anchor=poses.anchor.copy())
-        return Snapshot(self.law, self._copy(rows, self._in_reach), moving)
+    def hold(self) -> HeldRows:
+        work = self._work
+        candidates, surface = work.system.candidates, self.model.surface
+        return HeldRows(self.law, candidates, work.poses, work.watch.compliance, surface)
 
-    def rows_at_anchor(self, earlier: Rows, now: Rows) -> Rows:
-        """The pairs of an earlier snapshot, with planes at the anchor of the snapshot `now`."""
-        rows = earlier._replace(idle=np.full_like(earlier.idle, ASLEEP))
-        rows = self._copy(rows, np.arange(len(rows.keys), dtype=np.uint32))
-        _, here, there = np.intersect1d(rows.keys, now.keys, True, return_indices=True)
-        rows.normal[here], rows.idle[here] = now.normal[there], now.idle[there]
-        return rows
+    def snapshot(self) -> Snapshot:
+        return self.hold().snapshot(self.team)
 
     @property
     def reading(self) -> Reading:
@@ -190,11 +174,11 @@ class Step:
         seconds[Action.DETECT] += self._searching
         return seconds
 
-    def blockers(self, rows: Rows) -> Ints:
-        """(V,) which of a snapshot's `rows` each vertex met in the last commit, or −1."""
+    def blockers(self, of_rows: Ints) -> Ints:
+        """(V,) which of the rows with these keys each vertex met in the last commit, or −1."""
         blocker, keys = self.travel.blocker, self.system.candidates.rows.keys
         places = np.full(len(blocker), -1)
-        places[blocker >= 0] = np.searchsorted(rows.keys, keys[blocker[blocker >= 0]])
+        places[blocker >= 0] = np.searchsorted(of_rows, keys[blocker[blocker >= 0]])
         return places
 
     @np.errstate(all="ignore")
@@ -223,15 +207,6 @@ class Step:
     def _size(self) -> int:
         return len(self.system.candidates.keys) + self.model.sweep_cost
 
-    def _copy(self, rows: Rows, chosen: Ints) -> Rows:
-        law, poses = self.law, self.poses
-        copied = copy_rows(law, rows, chosen, poses.anchor, self._work.watch.compliance, self.team)
-        around = Surroundings(
-            self.model.surface, self.system.candidates, poses.anchor, poses.origin, law.reach
-        )
-        hide_repeats(law, around, copied, self.team)
-        return copied
-
     def _awake(self) -> Ints:
         candidates = self.system.candidates
         return in_key_order(
@@ -243,7 +218,6 @@ class Step:
         began = time.perf_counter()
         candidates = self._workspace.candidates(self.inputs, pose, pace)
         self._searching += time.perf_counter() - began
-        self._in_reach: Ints | None = None  # the rows among them, once someone has asked
         return candidates
 
     def _walk(self, lines: Ints) -> int:

@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from almviz.solver.arrays import Flags, Floats
+from almviz.solver.arrays import Flags, Floats, Ints
 from almviz.solver.codes import Idle
 from almviz.solver.contact.law import Law, terms_of
 from almviz.solver.contact.metric import metric
 from almviz.solver.contact.push import Push, closest_direction, witness_of
-from almviz.solver.contact.rows import Rows
-from almviz.solver.contact.sieve import sift_rows, sifted_push
+from almviz.solver.contact.rows import ASLEEP, Rows
+from almviz.solver.contact.sieve import sift, sifted_push
 from almviz.solver.contact.truncation import plane_level
 from almviz.solver.geometry.angles import atan2
 from almviz.solver.geometry.closest import corners_of
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.jit import inline, kernel
+from almviz.solver.parallel.jit import NO, as_index, inline, kernel
 from almviz.solver.parallel.lanes import (
     WIDTH,
     Index,
@@ -99,7 +99,7 @@ def read_geometry(
     return geometry
 
 
-def _tilt(line: Vector, up: Vector) -> Lanes:
+def tilt_of(line: Vector, up: Vector) -> Lanes:
     across, along = norm(cross(line, up)), abs(dot(line, up))
     return where(across + along > 0.0, math.degrees(1.0) * atan2(across, along), math.nan)
 
@@ -118,7 +118,7 @@ def _write_witness(rows: Rows, row: Index, planeless: Flags, out: Geometry) -> N
 
 @formula
 def _write_tilt(lines: Floats, row: Index, up: Vector, out: Floats) -> None:
-    out[row] = _tilt(load(lines, row), up)
+    out[row] = tilt_of(load(lines, row), up)
 
 
 @kernel
@@ -160,27 +160,46 @@ def _read_plane_levels(law: Law, rows: Rows, poses: Poses, out: Floats) -> None:
 
 def read_forces(law: Law, rows: Rows, poses: Poses, team: Team = SOLO) -> Forces:
     """What a dual update would apply now."""
-    columns = blank_columns(FORCE_FIELDS, len(rows.keys))
+    return read_forces_of(law, rows, np.arange(len(rows.keys), dtype=np.uint32), poses, 2, team)
+
+
+def read_forces_of(
+    law: Law, rows: Rows, chosen: Ints, poses: Poses, ways: int, team: Team
+) -> Forces:
+    """Those of the chosen rows that are awake, summed in that order. With 1 way, none is other."""
+    columns = blank_columns(FORCE_FIELDS, len(rows.multiplier))
     columns["incoming"] = rows.multiplier
     forces = Forces(**columns, on_vertices=np.zeros_like(poses.trial))
     laws = (law, law._replace(along_normal=not law.along_normal))
-    team.run(len(rows.keys) // 2, _read_forces, laws, rows, poses, forces)
+    team.run((ways - 1) * len(chosen) // 2, _read_forces, laws, ways, rows, chosen, poses, forces)
     return forces
 
 
 @kernel
-def _read_forces(me: Member, laws: tuple[Law, Law], rows: Rows, poses: Poses, out: Forces) -> None:
-    """One member sums all that acted, in the rows' order. Another may take the other direction."""
-    for which in parts(me, len(laws), 1):
-        _write_forces(me, laws[which], rows, poses, which > 0, out)
+def _read_forces(
+    me: Member,
+    laws: tuple[Law, Law],
+    ways: int,
+    rows: Rows,
+    chosen: Ints,
+    poses: Poses,
+    out: Forces,
+) -> None:
+    """One member sums all that acted. Another may take the other direction."""
+    for way in parts(me, ways, 1):
+        _write_forces(me, laws[way], rows, chosen, poses, way > 0, out)
 
 
 @inline
 def _write_forces(
-    me: Member, law: Law, rows: Rows, poses: Poses, is_other: bool, out: Forces
+    me: Member, law: Law, rows: Rows, chosen: Ints, poses: Poses, is_other: bool, out: Forces
 ) -> None:
-    for start in range(0, len(rows.keys), ROWS):
-        count = sift_rows(me, law, rows, poses, part(start, len(rows.keys), ROWS))
+    for start in range(0, len(chosen), ROWS):
+        awake = as_index(0)
+        for number in part(start, len(chosen), ROWS):
+            me.queue[awake] = 4 * as_index(chosen[number])
+            awake += rows.idle[chosen[number]] != ASLEEP
+        count = sift(me, law, rows, poses, awake, NO)
         for first in quads_of(me.queue, count):
             pushes = sifted_push(me, law, rows, poses, first)
             for lane in range(min(count - first, WIDTH)):

@@ -102,16 +102,6 @@ def sifted_push(me: Member, law: Law, rows: Rows, poses: Poses, first: int) -> t
     return places, push_at(law, rows, places >> 2, poses, witness, law.along_normal)
 
 
-@called
-def sift_rows(me: Member, law: Law, rows: Rows, poses: Poses, span: range) -> int:
-    """Sift at most ROWS rows, each by its first place."""
-    count = as_index(0)
-    for row in span:
-        me.queue[count] = 4 * row
-        count += rows.idle[row] != ASLEEP
-    return sift(me, law, rows, poses, count, NO)
-
-
 @formula
 def _update(me: Member, law: Law, rows: Rows, poses: Poses, first: int) -> None:
     places, push = sifted_push(me, law, rows, poses, first)
@@ -122,5 +112,9 @@ def _update(me: Member, law: Law, rows: Rows, poses: Poses, first: int) -> None:
 def update_multipliers(me: Member, law: Law, rows: Rows, end: int, poses: Poses) -> None:
     """The dual update, of the rows before `end`."""
     for start in parts(me, end, ROWS):
-        for first in quads_of(me.queue, sift_rows(me, law, rows, poses, part(start, end, ROWS))):
+        awake = as_index(0)
+        for row in part(start, end, ROWS):
+            me.queue[awake] = 4 * row
+            awake += rows.idle[row] != ASLEEP
+        for first in quads_of(me.queue, sift(me, law, rows, poses, awake, NO)):
             _update(me, law, rows, poses, first)

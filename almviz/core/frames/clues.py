@@ -9,11 +9,12 @@ import numpy as np
 
 from almviz.core.base.problem import ProblemKind
 from almviz.core.frames.frame import Frame
-from almviz.core.frames.rows import RowSet, cushions
+from almviz.core.frames.rows import cushions
 from almviz.core.frames.tally import Tally
 from almviz.core.scene.scene import Scene
 from almviz.solver.arrays import Flags
 from almviz.solver.codes import Cut, Idle
+from almviz.solver.contact.totals import RowColumns
 from almviz.solver.switches import Contact
 
 Place = tuple[int | None, int | None]  # a vertex, and a pair's key
@@ -49,12 +50,12 @@ def _crossed_vertex(tally: Tally) -> Place:
     return int(vertices[np.lexsort((distances, is_still))[0]]), None
 
 
-def _closest_row(which: Callable[[RowSet], Flags]) -> Locator:
+def _closest_row(which: Callable[[RowColumns], Flags]) -> Locator:
     def locate(tally: Tally) -> Place:
         rows = tally.frame.rows
-        if not rows or not len(faulty := np.flatnonzero(which(rows))):
+        if not rows or not len(faulty := np.flatnonzero(which(rows.summary))):
             return _NOWHERE
-        row = faulty[rows.at_anchor.gap_direction[faulty].argmin()]
+        row = faulty[rows.summary.gap[faulty].argmin()]
         return rows.leading_vertex(row, tally.scene.cloth.free), int(rows.keys[row])
 
     return locate
@@ -130,26 +131,26 @@ def _own_crossings(tally: Tally) -> int | None:
 
 def _row_force_sum(tally: Tally) -> float | None:
     rows = tally.frame.rows
-    return None if rows is None or rows.forces is None else rows.forces.normal.sum()
+    return None if rows is None else rows.force_sum
 
 
 def _cushion_energy(tally: Tally) -> float | None:
     """Σ ½K(R − gap)² over the rows inside the margin, J, and the penalty path's barrier."""
-    rows, settings = tally.frame.rows, tally.frame.settings
-    if rows is None or settings is None:
+    if tally.frame.rows is None or (settings := tally.frame.settings) is None:
         return None
+    rows = tally.frame.rows.summary
     margins, stiffnesses = cushions(tally.scene, settings, rows.vertices)
-    is_inside = (rows.at_anchor.gap_direction < margins) & (rows.idle == Idle.NO.value)
-    gaps, margin, k = (v[is_inside] for v in (rows.at_anchor.gap_direction, margins, stiffnesses))
+    inside = np.flatnonzero((rows.gap < margins) & (rows.idle == Idle.NO.value))
+    gaps, margin, k = (values[inside] for values in (rows.gap, margins, stiffnesses))
     barrier = 0.0
     if settings.contact == Contact.PENALTY:  # Below R/2 a pair's force is K(R/2)²/gap.
         half, is_pair = (
             0.5 * settings.margin,
-            tally.scene.cloth.shape_of[rows.vertices[is_inside, 3]] < 0,
+            tally.scene.cloth.shape_of[rows.vertices[inside, 3]] < 0,
         )
         barrier = half * half * np.log(half / gaps[is_pair & (gaps > 0) & (gaps < half)]).sum()
         gaps = np.where(is_pair, np.maximum(gaps, half), gaps)
-    return 0.5 * k @ np.square(margin - gaps) + settings.contact_stiffness * barrier
+    return float(0.5 * k @ np.square(margin - gaps)) + settings.contact_stiffness * barrier
 
 
 # Each gives one number for the whole scene, or None if the frame does not know.

@@ -1,5 +1,6 @@
 """The rows of a frame, written out for people to read. They never change."""
 
+import functools
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -10,6 +11,7 @@ from almviz.core.scene.scene import Scene
 from almviz.solver.arrays import Flags, Floats, Ints
 from almviz.solver.codes import Regime
 from almviz.solver.contact.readings import Forces
+from almviz.solver.contact.totals import RowColumns
 from almviz.solver.row_fields import PerAxis, PerCorner, PerRow, row_fields
 from almviz.solver.switches import Settings
 
@@ -101,6 +103,30 @@ class RowSet:
 
     def __len__(self) -> int:
         return len(self.keys)
+
+    @property
+    def written_out(self) -> "RowSet":
+        return self
+
+    @functools.cached_property
+    def summary(self) -> RowColumns:
+        """What the measures are taken from. The tilts are as applied, and the gap at the anchor."""
+        applied, unknown = self.as_applied, np.full(0 if self.as_applied else len(self), np.nan)
+        return RowColumns(
+            vertices=self.vertices,
+            kind=self.kind,
+            idle=self.idle,
+            at_wall=self.at_wall,
+            loaded=self.loaded,
+            gap=self.at_anchor.gap_direction,
+            tilt_normal=applied.tilt_normal if applied else unknown,
+            tilt_direction=applied.tilt_direction if applied else unknown,
+        )
+
+    @functools.cached_property
+    def force_sum(self) -> float | None:
+        """Σf, N"""
+        return None if self.forces is None else self.forces.normal.sum()
 
     def geometry(self, moment: Moment) -> RowGeometry:
         """The rows at that moment, or else at the anchor. The result says which it is."""

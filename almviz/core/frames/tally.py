@@ -13,7 +13,7 @@ import numpy as np
 from almviz.core.frames.frame import Frame
 from almviz.core.scene.scene import Scene
 from almviz.solver.arrays import Floats, Ints
-from almviz.solver.contact.totals import RowColumns, total_rows
+from almviz.solver.contact.totals import total_rows
 
 
 def centre(scene: Scene, values: Floats) -> Floats:
@@ -114,16 +114,4 @@ class Tally:
         """A column for each Total. A body's rows are those in which it has a side."""
         if (rows := self.frame.rows) is None:
             return None
-        applied = rows.as_applied
-        unknown = np.full(0 if applied else len(rows), np.nan)
-        columns = RowColumns(
-            vertices=rows.vertices,
-            kind=rows.kind,
-            idle=rows.idle,
-            at_wall=rows.at_wall,
-            loaded=rows.loaded,
-            gap=rows.at_anchor.gap_direction,
-            tilt_normal=applied.tilt_normal if applied else unknown,
-            tilt_direction=applied.tilt_direction if applied else unknown,
-        )
-        return total_rows(columns, self.scene.cloth.body, self.lines - 1)
+        return total_rows(rows.summary, self.scene.cloth.body, self.lines - 1)

@@ -187,6 +187,7 @@ class Playback:
             changes=self._early_changes,
             checkpoint=self._worker.until_closed,
         )
+        run.tree.stepper.defers_rows = False  # or the window's own thread would write them out
         watch = FileWatch(run)
         is_live = watch.is_live
         if run.recording and run.frame.index == 0:

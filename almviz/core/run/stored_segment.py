@@ -137,5 +137,5 @@ class StoredSegment(SteppedSegment):
 
 def _as_recomputed(frame: Frame) -> Frame:
     assert frame.rows is not None
-    rows = dataclasses.replace(frame.rows, origin=Origin.RECOMPUTED)
+    rows = dataclasses.replace(frame.rows.written_out, origin=Origin.RECOMPUTED)
     return dataclasses.replace(frame, rows=rows)

@@ -41,6 +41,7 @@ def warm_up() -> None:
     run = Run(load_scene(DEFAULT_SCENE))
     run.step()
     run.change({"setting": "remedies"})
+    run.tree.stepper.defers_rows = False
     run.step()
 
 

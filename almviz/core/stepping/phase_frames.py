@@ -13,10 +13,11 @@ from almviz.core.stepping.stepper import Stepper
 from almviz.solver.arrays import Floats, Ints
 from almviz.solver.contact.readings import read_forces, read_geometry, read_plane_levels
 from almviz.solver.contact.rows import Rows
+from almviz.solver.held_rows import Snapshot
 from almviz.solver.inputs import Inputs
 from almviz.solver.phases import ALL_COLOURS, Action, Schedule, schedule_of
 from almviz.solver.state import State
-from almviz.solver.step import Checkpoint, Snapshot
+from almviz.solver.step import Checkpoint
 from almviz.solver.switches import Contact, Settings
 
 
@@ -90,17 +91,17 @@ def frame_inside(
         shortfall = np.linalg.norm(goal - poses.anchor, axis=1)
     # A dual update shows the forces that it stores, and moves nothing.
     step.run_to(place + (phases[place].action != Action.DUAL_UPDATE), checkpoint)
-    applied = step.snapshot()
-
-    forces, label = read_forces(*applied), _label(step.schedule, place)
+    held, label = step.hold(), _label(step.schedule, place)
+    rows = read_rows(stepper.scene, held, held, Moment.TRIAL, step.team)
+    assert rows.forces
     inside = Frame(
         index=frame[0],
         time=frame[1],
         positions=poses.anchor,
         settings=settings,
         inputs=inputs,
-        rows=read_rows(stepper.scene, step, applied, forces, Moment.TRIAL),
-        balance=read_balance(step, step.read(), forces),
+        rows=rows,
+        balance=read_balance(step, step.read(), rows.forces.on_vertices),
         cut=step.travel.last_cut,
         inside=Inside(
             number=number,
@@ -109,7 +110,7 @@ def frame_inside(
             sweep=phases[place].sweep,
             label=f"step {substep + 1}, {label}" if settings.substeps > 1 else label,
             trial=poses.trial,
-            blocker=step.blockers(applied.rows),
+            blocker=step.blockers(rows.keys),
             shortfall=shortfall,
         ),
     )
@@ -177,7 +178,7 @@ def convergence_of(
         step.run_to(end, checkpoint)
         applied = step.snapshot()
         forces = read_forces(*applied)
-        unbalanced = read_balance(step, step.read(), forces).residual[free]
+        unbalanced = read_balance(step, step.read(), forces.on_vertices).residual[free]
         sweeps.residual[sweep] = np.sqrt(np.square(unbalanced).sum() / max(len(unbalanced), 1))
         sweeps.multiplier[sweep] = forces.normal.sum() if is_alm else np.nan
         if len(own := np.flatnonzero(applied.rows.keys == key)):

@@ -1,37 +1,77 @@
 """Writing down what a step holds, as the parts of a frame."""
 
+import functools
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from almviz.core.frames.frame import Balance
-from almviz.core.frames.rows import Moment, Origin, RowGeometry, RowSet
+from almviz.core.frames.rows import Moment, Origin, RowGeometry, RowSet, freeze
 from almviz.core.scene.scene import Scene
 from almviz.solver.arrays import Flags, Floats
 from almviz.solver.codes import Idle
-from almviz.solver.contact.readings import Forces, read_geometry, read_metric
+from almviz.solver.contact.readings import (
+    read_forces,
+    read_forces_of,
+    read_geometry,
+    read_metric,
+)
 from almviz.solver.contact.rows import Rows
+from almviz.solver.contact.survey import Surveyed, survey
+from almviz.solver.contact.totals import RowColumns
+from almviz.solver.held_rows import HeldRows
 from almviz.solver.parallel.team import SOLO, Team
-from almviz.solver.step import Snapshot, Step
+from almviz.solver.step import Step
 from almviz.solver.sweep import Reading
-from almviz.solver.switches import Contact
 
 
+class DeferredRows(RowSet):
+    """A frame's rows, which are written out when someone first looks at more than their summary."""
+
+    def __init__(self, summary: RowColumns, force_sum: float, read: Callable[[], RowSet]) -> None:
+        freeze(*summary)
+        vars(self).update(summary=summary, force_sum=force_sum, origin=Origin.RECORDED, _read=read)
+
+    def __len__(self) -> int:
+        return len(self.summary.kind)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in RowSet.__dataclass_fields__:
+            raise AttributeError(name)
+        return getattr(self.written_out, name)
+
+    @functools.cached_property
+    def written_out(self) -> RowSet:
+        return vars(self)["_read"]()
+
+
+def defer_rows(scene: Scene, applied: HeldRows, end: HeldRows, team: Team) -> tuple[RowSet, Floats]:
+    """Also returns the rows' force on each vertex."""
+    law, rows, chosen, poses = applied.law, applied.rows, applied.in_reach, applied.poses
+    forces = read_forces_of(law, rows, chosen, poses, 1, team)
+    up = tuple(scene.axes[2].tolist())
+    summary, force = survey(Surveyed(rows, chosen, poses, forces, end.poses.anchor, up), team)
+    read = functools.partial(read_rows, scene, end, applied)
+    return DeferredRows(summary, force.sum(), read), forces.on_vertices
+
+
+@np.errstate(all="ignore")
 def read_rows(
     scene: Scene,
-    step: Step,
-    applied: Snapshot | None = None,
-    forces: Forces | None = None,
+    end: HeldRows,
+    applied: HeldRows | None = None,
     moment: Moment = Moment.APPLIED,
+    team: Team = SOLO,
 ) -> RowSet:
-    """The rows are those of `applied`. A later redetection may have changed the step's own."""
-    now = step.snapshot().rows
-    if applied and not np.array_equal(now.keys, applied.rows.keys):
-        now = step.rows_at_anchor(applied.rows, now)
-    at_anchor = row_geometry(scene, Moment.ANCHOR, now, step.poses.anchor, team=step.team)
-    rows = applied.rows if applied else now
+    """The rows are those of `applied`, if anything has been."""
+    law, rows, poses = (applied or end).snapshot(team)
+    now = end.planes_of(applied, rows, team) if applied else rows
+    at_anchor = row_geometry(scene, Moment.ANCHOR, now, end.poses.anchor, team=team)
     del now
     rho = unfloored = None
-    if step.settings.contact == Contact.ALM:
-        rho, unfloored = read_metric(step.law, rows), rows.rho_unfloored
+    if not (law.penalty or law.contact_off):
+        rho, unfloored = read_metric(law, rows), rows.rho_unfloored
         rho[rows.idle == Idle.DRIVEN.value] = unfloored[rows.idle == Idle.DRIVEN.value] = np.nan
     return RowSet(
         origin=Origin.RECORDED,
@@ -42,9 +82,8 @@ def read_rows(
         rho=rho,
         rho_unfloored=unfloored,
         at_anchor=at_anchor,
-        as_applied=applied
-        and row_geometry(scene, moment, rows, applied.poses.trial, team=step.team),
-        forces=forces,
+        as_applied=row_geometry(scene, moment, rows, poses.trial, team=team) if applied else None,
+        forces=read_forces(law, rows, poses, team) if applied else None,
     )
 
 
@@ -60,7 +99,7 @@ def row_geometry(
     return RowGeometry(moment=moment, **geometry._asdict())
 
 
-def read_balance(step: Step, reading: Reading, forces: Forces) -> Balance:
+def read_balance(step: Step, reading: Reading, contact: Floats) -> Balance:
     model, poses = step.model, step.poses._replace(trial=reading.trial)
     weight = model.mass[:, None] * model.gravity
     pull = step.spring and step.spring.forces(poses.trial)
@@ -70,6 +109,6 @@ def read_balance(step: Step, reading: Reading, forces: Forces) -> Balance:
         weight=weight,
         inertia=np.where(model.free[:, None], inertia, 0.0),
         material=reading.material,
-        contact=forces.on_vertices,
+        contact=contact,
         pull=pull,
     )

@@ -12,9 +12,8 @@ from almviz.core.frames.shape import examined
 from almviz.core.scene.scene import Scene
 from almviz.core.scene.start_checks import find_start_problems
 from almviz.core.stepping.ledger import Account
-from almviz.core.stepping.readout import read_balance, read_rows
+from almviz.core.stepping.readout import defer_rows, read_balance, read_rows
 from almviz.solver.arrays import Floats
-from almviz.solver.contact.readings import read_forces
 from almviz.solver.inputs import Inputs
 from almviz.solver.material.elastic import elastic_energies
 from almviz.solver.state import State, initial_state
@@ -32,6 +31,7 @@ class Stepper:
         self.scene, self.model = scene, scene.inputs.model
         self.start = initial_state(scene.start.copy(), scene.velocities.copy())
         self.steps = 0  # how many it has begun, which is what scrubbing costs
+        self.defers_rows = True  # It pays unless each frame's rows are looked at.
         self._workspace = Workspace(threads, plain=plain)
         check_start = functools.partial(find_start_problems, scene, self.model)
         self._start_problems = functools.lru_cache(8)(check_start)
@@ -58,7 +58,7 @@ class Stepper:
             velocities=self.scene.velocities.view(),
             settings=settings,
             inputs=inputs,
-            rows=read_rows(self.scene, step),
+            rows=read_rows(self.scene, step.hold(), team=step.team),
             elastic_energies=elastic_energies(step.model.material, self.start.positions),
             start_problems=self.start_problems(settings),
         )
@@ -102,7 +102,7 @@ class Stepper:
             step = self.begin(inputs, state, reads=True)
             if not left:
                 step.run_to(step.schedule.applied_at, checkpoint)
-                paused, applied = time.perf_counter(), step.snapshot()
+                paused, applied = time.perf_counter(), step.hold()
                 began += time.perf_counter() - paused
             state = step.finish(checkpoint)
             seconds += time.perf_counter() - began
@@ -112,7 +112,12 @@ class Stepper:
             detections = max(detections, step.detections)
         if before_reading:
             before_reading()
-        forces = read_forces(*applied, step.team)
+        if self.defers_rows:
+            rows, contact = defer_rows(self.scene, applied, step.hold(), step.team)
+        else:
+            rows = read_rows(self.scene, step.hold(), applied, team=step.team)
+            assert rows.forces
+            contact = rows.forces.on_vertices
         frame = Frame(
             index=index,
             time=float(state.time),
@@ -120,8 +125,8 @@ class Stepper:
             velocities=state.velocities.view(),
             settings=settings,
             inputs=inputs,
-            rows=read_rows(self.scene, step, applied, forces),
-            balance=read_balance(step, step.reading, forces),
+            rows=rows,
+            balance=read_balance(step, step.reading, contact),
             cut=cut,
             ledger=account.ledger(self.scene),
             drive_work=account.drive_work,
