@@ -90,7 +90,7 @@ class Step:
                 sums=np.empty((len(batches.sizes), SUMS, WIDTH)),
                 is_touched=is_touched,
                 awake=np.zeros(count, np.int64),
-                costs=np.array([CORNERS_COST * batches.costs] * 2),
+                costs=np.array([CORNERS_COST * batches.costs] * (1 + self.team.threads)),
             ),
             poses=poses,
             guess=guess,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from almviz.solver.arrays import Flags, Floats, Ints
 from almviz.solver.contact.candidates import Candidates, places_to_visit
 from almviz.solver.contact.law import Law
-from almviz.solver.contact.rows import ASLEEP
+from almviz.solver.contact.rows import ASLEEP, Rows
 from almviz.solver.contact.sieve import own_weight, sift, sifted_push
 from almviz.solver.material.batches import add_at_place, put_sums, sums_at
 from almviz.solver.material.damping import Damping, add_damping
@@ -21,6 +21,7 @@ from almviz.solver.parallel.lanes import (
     quads_of,
 )
 from almviz.solver.parallel.records import by_reference
+from almviz.solver.parallel.symbols import Table
 from almviz.solver.parallel.team import ROWS, Member
 from almviz.solver.poses import Poses
 from almviz.solver.vectors import (
@@ -54,7 +55,7 @@ class System(NamedTuple):
     sums: Floats  # (B, SUMS, WIDTH) the unbalanced forces, and their blocks
     is_touched: Flags  # (V,) whether any of a vertex's rows has woken in this step
     awake: Ints  # (V,) how many were awake when it was last swept
-    costs: Ints  # (2, B) of each batch: in the last sweep, and in this one
+    costs: Ints  # (1 + threads, B) of each batch: in the last sweep, and as each thread counts
 
 
 @by_reference
@@ -91,7 +92,7 @@ def _add_pushes(
         vertex, own = vertices[lane], in_lane(felt, lane)
         place = system.material.batches.places[vertex]
         add_at_place(system.sums, place, own)
-        system.costs[1, place >> 2] += _PUSH_COST
+        system.costs[1 + me.rank, place >> 2] += _PUSH_COST
         only_if(
             contact.shape[0] > 0, lambda: store(contact, vertex, add(load(contact, vertex), own[0]))
         )
@@ -110,6 +111,14 @@ def _add_listed(
         _add_pushes(me, law, system, poses, first, count, contact)
 
 
+@formula
+def _look_ahead(rows: Rows, row: int) -> None:
+    """A vertex's rows lie far apart in memory, so they are sent for as they are listed."""
+    for column, width in ((rows.vertices, 4), (rows.normal, 3), (rows.multiplier, 1)):
+        if isinstance(column, Table):
+            column.prefetch(width * row)
+
+
 @called
 def _assemble(
     me: Member, law: Law, system: System, poses: Poses, span: range, reading: Reading, reads: bool
@@ -125,18 +134,19 @@ def _assemble(
         if reads:
             _write_forces(system, batch, reading.material)
         _add_inertia(system, poses, batch)
-        system.costs[1, batch] = CORNERS_COST * batches.costs[batch]
+        system.costs[1 + me.rank, batch] = CORNERS_COST * batches.costs[batch]
         for lane in range(batches.sizes[batch]):
             vertex = batches.vertices[batch, 0, lane]
             awake = -count
             for entry in range(offsets[vertex], offsets[vertex + system.is_touched[vertex]]):
                 queue[count] = place = places[entry]
                 count += idle[place >> 2] != ASLEEP
+                _look_ahead(system.candidates.rows, place >> 2)
                 if count == ROWS:
                     _add_listed(me, law, system, poses, count, contact)
                     count, awake = as_index(0), awake + ROWS
             system.awake[vertex] = awake + count
-            system.costs[1, batch] += awake + count
+            system.costs[1 + me.rank, batch] += awake + count
     _add_listed(me, law, system, poses, count, contact)
 
 

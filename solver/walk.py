@@ -20,7 +20,7 @@ from almviz.solver.contact.sleep import (
     wake_rows,
     wake_rows_of,
 )
-from almviz.solver.contact.truncation import Travel, note_first_planes, truncate
+from almviz.solver.contact.truncation import Travel, close_if_spent, note_first_planes, truncate
 from almviz.solver.parallel.intrinsics import ticks
 from almviz.solver.parallel.jit import NO, as_index, inline, kernel
 from almviz.solver.parallel.records import by_reference
@@ -78,7 +78,9 @@ def walk(me: Member, law: Law, work: Work, table: Ints, may_redetect: bool) -> i
     If it may redetect, it stops at a commit that the budget cut short.
     """
     candidates = work.system.candidates
-    line, rounds, clock = 0, 0, ticks()
+    line, rounds, clock, last_commit = 0, 0, ticks(), 0
+    for number in range(len(table)):
+        last_commit = number if table[number, 0] == Action.COMMIT.value else last_commit
     while line < len(table):
         action, colour, moves_trial, renews_planes, forces_follow, is_read = table[line]
         end, must_wake = candidates.awake_end[0], bool(moves_trial or renews_planes)
@@ -98,7 +100,9 @@ def walk(me: Member, law: Law, work: Work, table: Ints, may_redetect: bool) -> i
             must_wake = False
         elif action == Action.DUAL_UPDATE.value:
             update_multipliers(me, law, candidates.rows, end, work.poses)
-        elif action == Action.COMMIT.value and _commit(me, law, work, may_redetect):
+        elif action == Action.COMMIT.value and _commit(
+            me, law, work, may_redetect, line == last_commit
+        ):
             _charge(me, work, action, clock)
             return line
         clock = _charge(me, work, action, clock)
@@ -137,7 +141,8 @@ def _detect(me: Member, law: Law, work: Work) -> int:
     candidates, poses, end = work.system.candidates, work.poses, work.system.candidates.awake_end[0]
     for vertex in work.movers[share(me, len(work.movers))]:
         store(poses.origin, vertex, load(poses.anchor, vertex))
-        work.travel.path[vertex], work.travel.moved[vertex] = 0.0, True
+        work.travel.path[vertex] = 0.0
+        work.travel.moved[vertex] = work.travel.is_open[vertex] = True
     for first in parts(me, end, ROWS):
         clear_rows(candidates.rows, part(first, end, ROWS))
     barrier(me)
@@ -188,7 +193,7 @@ def _sweep(me: Member, law: Law, work: Work, colour: int) -> float:
     propose(me, law, system, poses, span, work.reading)
     barrier(me)
     for batch in span:
-        system.costs[0, batch] = system.costs[1, batch]
+        system.costs[0, batch] = system.costs[1 + me.rank, batch]
         for lane in range(batches.sizes[batch]):
             vertex = batches.vertices[batch, 0, lane]
             store(poses.trial, vertex, load(system.proposed, vertex))
@@ -226,19 +231,25 @@ def _wake_colour(me: Member, law: Law, work: Work, colour: int, lead: float, gap
 
 
 @inline
-def _commit(me: Member, law: Law, work: Work, may_redetect: bool) -> bool:
-    """Move the anchors. Returns whether the commit must go on after a new detection."""
+def _commit(me: Member, law: Law, work: Work, may_redetect: bool, is_seen: bool) -> bool:
+    """Move the anchors. Returns whether the commit must go on after a new detection.
+
+    Unless it `is_seen`, another follows before anyone can look.
+    """
     candidates, poses, travel, is_capped = work.system.candidates, work.poses, work.travel, False
     lead = work.watch.greatest[LEAD] + horizon(law, False)
+    sparing = travel.any_closed[0] and not (is_seen or may_redetect)
     for first in parts(me, candidates.awake_end[0], ROWS):
         span = part(first, candidates.awake_end[0], ROWS)
-        note_first_planes(me, law, candidates.rows, span, poses, travel, lead)
+        note_first_planes(me, law, candidates.rows, span, poses, travel, lead, sparing)
     barrier(me)
     for vertex in work.movers[share(me, len(work.movers))]:
         is_capped |= truncate(law, candidates.rows, poses, travel, vertex, me.size)
     goes_on = any_member(me, is_capped) and may_redetect
     for vertex in work.movers[share(me, len(work.movers))]:
         travel.cut[vertex] |= travel.last_cut[vertex] & (_PLANE if goes_on else -1)
+        if not goes_on and close_if_spent(law, travel, vertex):
+            travel.any_closed[0] = True
         if law.penalty and not goes_on:
             store(poses.trial, vertex, load(poses.anchor, vertex))
     return goes_on

@@ -11,7 +11,7 @@ import numpy as np
 
 from almviz.solver import pair_keys
 from almviz.solver.arrays import Flags, Floats, Groups, Ints
-from almviz.solver.geometry.closest import EDGE_EDGE, VERTEX_TRIANGLE
+from almviz.solver.geometry.closest import EDGE_EDGE, VERTEX_TRIANGLE, corners_of
 from almviz.solver.model import Model
 from almviz.solver.pair_keys import EDGE_BIT, NUMBER_BITS, NUMBER_MASK
 from almviz.solver.parallel.formulas import formula
@@ -55,6 +55,12 @@ class Rows(NamedTuple):
 def is_of_shape(rows: Rows, row: Index) -> Mask:
     terms = rows.shape_terms
     return either(terms.shape[0] > 0, lambda: terms[row, 0] > -math.inf, lambda: False)
+
+
+@formula
+def any_corner(rows: Rows, row: Index, flags: Flags) -> Mask:
+    a, b, c, d = (flags[corner] for corner in corners_of(rows.vertices, row))
+    return a | b | c | d
 
 
 def with_terms_of(rows: Rows, others: Rows, chosen: Ints) -> Rows:

@@ -22,7 +22,14 @@ from almviz.solver.contact.law import Law
 from almviz.solver.contact.metric import Compliance
 from almviz.solver.contact.planes import rebuild_plane
 from almviz.solver.contact.repeats import Surroundings, hide_if_repeat
-from almviz.solver.contact.rows import ASLEEP, Rows, blank_rows, is_of_shape, with_terms_of
+from almviz.solver.contact.rows import (
+    ASLEEP,
+    Rows,
+    any_corner,
+    blank_rows,
+    is_of_shape,
+    with_terms_of,
+)
 from almviz.solver.geometry.closest import VERTEX_TRIANGLE, corners_of, load_pair
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called, inline, kernel
@@ -108,13 +115,22 @@ def _motion_of(rows: Rows, row: Index, motion: Floats, gap: float) -> Vector:
     return travel, needed, a[PATH] + b[PATH] + c[PATH] + d[PATH]
 
 
+def _put_to_sleep(rows: Rows, row: Index, falls_asleep: Mask) -> None:
+    """Here and elsewhere, only what is new is written: other threads read the same cache lines."""
+
+    def write() -> None:
+        rows.idle[row] = where(falls_asleep, ASLEEP, rows.idle[row])
+
+    only_if(bits_of(falls_asleep) != 0, write)
+
+
 @formula
 def _needs_plane(candidates: Candidates, row: Index, watch: SleepWatch, gap: float) -> Mask:
     """Whether a row may come within `gap`, by its bounds. If not, it is put to sleep."""
     rows = candidates.rows
     travel, needed, paths = _motion_of(rows, row, watch.motion, gap)
     is_far = greatest(watch.room[row] - paths, candidates.distance[row] - travel) > needed
-    rows.idle[row] = where(is_far, ASLEEP, rows.idle[row])
+    _put_to_sleep(rows, row, is_far & (rows.idle[row] != ASLEEP))
     return is_not(is_far)
 
 
@@ -130,14 +146,14 @@ def _sleep_if_clear(rows: Rows, row: Index, watch: SleepWatch, gap: float) -> in
     """Look at rows that have new planes. Returns the end of those that stay awake."""
     _, needed, paths = _motion_of(rows, row, watch.motion, gap)
     room = rows.clearance[row]
-    watch.room[row], rows.idle[row] = room + paths, where(room > needed, ASLEEP, rows.idle[row])
+    watch.room[row] = room + paths
+    _put_to_sleep(rows, row, room > needed)
     ends = where(room > needed, 0, row + 1)
     return greatest(*(ends[lane] for lane in range(WIDTH)))
 
 
 @formula
 def _touch(rows: Rows, row: int, is_touched: Flags) -> None:
-    """It writes only what is new, as other threads read the same cache lines."""
     corners = corners_of(rows.vertices, row)
 
     def mark() -> None:
@@ -191,12 +207,6 @@ def _wake_listed(
     return end
 
 
-@formula
-def _has_moved(rows: Rows, row: int, moved: Flags) -> Mask:
-    a, b, c, d = (moved[corner] for corner in corners_of(rows.vertices, row))
-    return a | b | c | d
-
-
 @inline
 def wake_rows(
     me: Member,
@@ -222,7 +232,7 @@ def wake_rows(
         for row in part(first, end, ROWS):
             is_due = renews_all | (rows.idle[row] == ASLEEP)
             if renews_planes and not renews_all:
-                is_due |= _has_moved(rows, row, watch.moved)
+                is_due |= any_corner(rows, row, watch.moved)
             me.queue[count], awake_end = row, awake_end if is_due else row + 1
             count += is_due
         awake_end = max(

@@ -10,7 +10,7 @@ from almviz.solver.arrays import Flags, Floats, Ints
 from almviz.solver.codes import Cut
 from almviz.solver.contact.law import Law
 from almviz.solver.contact.planes import facing_ends, heights
-from almviz.solver.contact.rows import ASLEEP, Rows
+from almviz.solver.contact.rows import ASLEEP, Rows, any_corner
 from almviz.solver.geometry.closest import Pair, Weights, corners_of, load_pair, pair_at
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.intrinsics import lowest_bit
@@ -23,6 +23,7 @@ from almviz.solver.parallel.lanes import (
     bits_of,
     either,
     greatest,
+    is_not,
     least,
     put_lanes,
     quad_in,
@@ -52,6 +53,8 @@ class Travel(NamedTuple):
     blocker: Ints  # (V,) the row whose plane it met first in the last commit, or −1
     last_cut: Ints  # (V,) Cut, in the last commit
     cut: Ints  # (V,) Cut, in any commit
+    is_open: Flags  # (V,) False once no plane can change where it goes, nor its `cut`
+    any_closed: Flags  # (1,)
     # Within a commit, the first plane among each thread's own rows.
     fraction: Floats  # (threads, V) of the way to the trial
     nearest: Ints  # (threads, V) its row
@@ -64,6 +67,8 @@ def new_travel(count: int, threads: int) -> Travel:
         blocker=np.full(count, -1),
         last_cut=np.zeros(count, np.int8),
         cut=np.zeros(count, np.int8),
+        is_open=np.zeros(count, np.bool_),
+        any_closed=np.zeros(1, np.bool_),
         fraction=np.ones((threads, count)),
         nearest=np.empty((threads, count), np.int64),
     )
@@ -158,16 +163,29 @@ def _may_come_first(
 
 @called
 def note_first_planes(
-    me: Member, law: Law, rows: Rows, span: range, poses: Poses, travel: Travel, lead: float
+    me: Member,
+    law: Law,
+    rows: Rows,
+    span: range,
+    poses: Poses,
+    travel: Travel,
+    lead: float,
+    sparing: bool,
 ) -> None:
     """Note each plane for the vertices that meet it before any other.
 
-    No trial is further than `lead` from its anchor, with room to spare for the slab.
+    No trial is further than `lead` from its anchor, with room to spare for the slab. If it is
+    `sparing`, rows with no open vertex are left out, so `blocker` and `last_cut` may be wrong.
     """
     count = as_index(0)
     for row in span:
         me.queue[count], room = row, rows.clearance[row]
         count += (rows.idle[row] != ASLEEP) & (room > 0.0) & (room <= 2.0 * lead)
+    if sparing:
+        listed, count = count, as_index(0)
+        for place in range(listed):
+            me.queue[count] = row = me.queue[place]
+            count += any_corner(rows, row, travel.is_open)
     for first in quads_of(me.queue, count):
         bits = _may_come_first(me, law, rows, quad_in(me.queue, first), poses, travel)
         while bits:
@@ -184,9 +202,10 @@ def _first_plane(rows: Rows, travel: Travel, vertex: int, threads: int) -> tuple
     """The first plane that any thread noted. Their notes are cleared for the next commit."""
     first = (1.0, -1)
     for rank in range(threads):
-        if _is_before(rows, _noted(travel, rank, vertex), first):
-            first = _noted(travel, rank, vertex)
-        travel.fraction[rank, vertex] = 1.0
+        if travel.fraction[rank, vertex] < 1.0:
+            if _is_before(rows, _noted(travel, rank, vertex), first):
+                first = _noted(travel, rank, vertex)
+            travel.fraction[rank, vertex] = 1.0
     return first
 
 
@@ -226,3 +245,11 @@ def truncate(law: Law, rows: Rows, poses: Poses, travel: Travel, vertex: int, th
     """Move one anchor towards its trial. Says whether the budget cut it."""
     fraction, travel.blocker[vertex] = _first_plane(rows, travel, vertex, threads)
     return _move_anchor(law, poses, travel, vertex, fraction)
+
+
+@formula
+def close_if_spent(law: Law, travel: Travel, vertex: int) -> Mask:
+    """One that has gone the whole path of its budget stays where it is, whatever its planes say."""
+    is_spent = law.budget_on_path & (travel.path[vertex] >= law.budget)
+    travel.is_open[vertex] = is_open = is_not(is_spent & (travel.cut[vertex] == _PLANE | _BUDGET))
+    return is_not(is_open)

@@ -67,12 +67,8 @@ class Symbol:
 
     def through(self, intrinsic: str) -> "Symbol":
         """Apply one of LLVM's functions of a real number."""
-        builder, kind = BUILDER.get(), self.value.type
         name = f"llvm.{intrinsic}.{f'v{WIDTH}' * has_lanes(self)}f64"
-        function = builder.module.globals.get(name) or ir.Function(
-            builder.module, ir.FunctionType(kind, [kind]), name
-        )
-        return Symbol(builder.call(function, [self.value]))
+        return Symbol(_call(name, self.value.type, self.value))
 
     def select(self, if_so: Any, if_not: Any) -> "Symbol":
         values = _alike(if_so, if_not, as_lanes=has_lanes(self))
@@ -111,6 +107,12 @@ class Symbol:
 
         builder.position_at_end(after)
         return each_part(joined, *results)
+
+
+def _call(name: str, result: Any, *values: Any) -> Any:
+    builder, form = BUILDER.get(), ir.FunctionType(result, [value.type for value in values])
+    function = builder.module.globals.get(name) or ir.Function(builder.module, form, name)
+    return builder.call(function, values)
 
 
 def _blank(part: Any) -> Any:
@@ -234,6 +236,11 @@ class Table:
     def put_lanes(self, line: Any, column: Any, lanes: Any) -> None:
         place = self._run_at(WIDTH * self._offset((line, column)), WIDTH)
         BUILDER.get().store(value_of(lanes, REAL, as_lanes=True), place, 8)
+
+    def prefetch(self, offset: Any) -> None:
+        place = BUILDER.get().bitcast(self._address(offset), ir.IntType(8).as_pointer())
+        to_read, into_every_cache, as_data = map(_LANE, (0, 3, 1))
+        _call("llvm.prefetch.p0", ir.VoidType(), place, to_read, into_every_cache, as_data)
 
     def _offset(self, indices: Any) -> Any:
         steps = zip(self.shape[1:], indices[1:], strict=False)

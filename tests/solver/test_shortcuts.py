@@ -30,7 +30,9 @@ def _keep_the_team_together(monkeypatch):
 def test_a_team_that_gets_no_cores_works_alone_for_a_while(monkeypatch):
     monkeypatch.setattr(team, "_STARVED", 0.6)
     crew = team.Team(2)
-    crew.run(10**6, lambda me: time.sleep(0.02))
+    for _ in range(3):
+        assert crew.size_for(10**6) == 2, "a hiccup is no reason"
+        crew.run(10**6, lambda me: time.sleep(0.02))
     assert crew.size_for(10**6) == 1
     wait_for(lambda: crew.run(10**6, lambda me: me.size) == 2)
 
