@@ -183,6 +183,12 @@ def _add_rows(
     return pushing
 
 
+@inline
+def _clear(values: Floats) -> None:
+    for place in range(len(values)):
+        values[place] = 0.0
+
+
 @called
 def solve_batch(
     law: Law, rigid: RigidWork, system: System, poses: Poses, first: int, rank: int, is_again: bool
@@ -193,12 +199,13 @@ def solve_batch(
     """
     last, pushing = min(first + BATCH, len(rigid.centres)), 0
     matrix, steps = rigid.matrices[rank], rigid.steps[_MODES * first : _MODES * last]
-    matrix.fill(0.0)
-    steps.fill(0.0)
+    _clear(steps)
+    for line in range(len(steps)):
+        _clear(matrix[line])
     for piece in range(first, last):
         pushing = _STIR * pushing + _add_rows(law, rigid, system, poses, piece, matrix)
     if is_again and pushing == rigid.pushing[first // BATCH]:
-        steps.fill(0.0)
+        _clear(steps)
         return False
     rigid.pushing[first // BATCH] = pushing
     for piece in range(first, last):
@@ -215,8 +222,8 @@ def move_rigidly(rigid: RigidWork, trial: Floats, vertex: int) -> None:
     shift, turn = (step[0], step[1], step[2]), (step[3], step[4], step[5])
     angle = norm(turn)
     if angle > 0.0:
-        axis = scale(1.0 / angle, turn)
+        axis, half_sine = scale(1.0 / angle, turn), math.sin(0.5 * angle)
         across = cross(axis, sub(x, load(rigid.centres, piece)))
         shift = add_scaled(shift, math.sin(angle), across)
-        shift = add_scaled(shift, 2.0 * math.sin(0.5 * angle) ** 2, cross(axis, across))
+        shift = add_scaled(shift, 2.0 * (half_sine * half_sine), cross(axis, across))
     store(trial, vertex, add(x, shift))

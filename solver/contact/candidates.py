@@ -99,7 +99,8 @@ def build_candidates(
         bands=np.empty(count, np.uint8),
     )
     by_key, distance, ends = np.empty(count, np.uint32), np.empty(count), np.zeros(_BANDS, np.int64)
-    team.run(count, _sort_into_bands, sorting, pose, tops, rows, by_key, distance, ends)
+    if count:
+        team.run(count, _sort_into_bands, sorting, pose, tops, rows, by_key, distance, ends)
     if len(of_shapes.keys):
         rows = rows._replace(shape_terms=np.full((count, SHAPE_TERMS), np.nan))
         rows.shape_terms[by_key[np.searchsorted(keys, of_shapes.keys)]] = of_shapes.terms
@@ -155,7 +156,8 @@ def _sort_into_bands(
     barrier(me)
     # Each member counts all the rows, to learn where its own rows belong.
     before, totals = me.queue[:_BANDS], me.second_queue[:_BANDS]
-    totals.fill(0)
+    for band in range(_BANDS):
+        totals[band] = 0
     for place in range(len(keys)):
         if place == own.start:
             for band in range(_BANDS):

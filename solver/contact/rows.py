@@ -120,7 +120,8 @@ def name_vertices(rows: Rows, row: int, key: int, triangles: Ints, edges: Ints) 
 def rows_by_vertex(rows: Rows, order: Ints, free: Flags) -> Groups:
     """For each free vertex, its places in the rows that `order` lists, each as 4·row + slot."""
     groups = Groups(np.zeros(len(free) + 2, np.int64), np.empty(4 * len(order), np.uint32))
-    _sort_by_vertex(rows.vertices.ravel(), order, free, groups)
+    if len(order):
+        _sort_by_vertex(rows.vertices.ravel(), order, free, groups)
     return groups
 
 

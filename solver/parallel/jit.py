@@ -5,6 +5,7 @@ counting, which would otherwise dominate every call that is handed a named tuple
 """
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -37,6 +38,13 @@ def kernel(function: Function) -> Function:
     if is_compiled() and (folder := cache_folder()):
         compiled._cache = KernelCache(function, folder)  # numba has no public way to choose one.
     return cast(Function, compiled)
+
+
+def awaits_compiling(compiled: Any) -> bool:
+    """Whether a kernel has been neither called nor cached, and could be cached."""
+    if not is_compiled() or compiled.signatures or not cache_folder():
+        return False
+    return not any(Path(compiled._cache.cache_path).glob(f"*.{compiled.__name__}-*.nbc"))
 
 
 def _helper(function: Function, *, forceinline: bool) -> Function:

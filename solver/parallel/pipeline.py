@@ -11,7 +11,8 @@ import gc
 from collections.abc import Iterator
 from typing import Any
 
-from numba.core import codegen, compiler
+from llvmlite import binding
+from numba.core import codegen, compiler, compiler_machinery, typed_passes, untyped_passes
 from numba.cpython import slicing
 
 
@@ -37,8 +38,15 @@ class _KernelLibrary(_Library):
             if is_kernel and not function.is_declaration:
                 # Its records never change, but only once the wrapper for Python has filled them.
                 function.add_function_attribute("noinline")
-        passes, builder = self._codegen._module_pass_manager()
-        passes.run(self._final_module, builder)
+        # Lanes are written out by hand. To unroll or vectorise the other loops only takes time.
+        options = binding.create_pipeline_tuning_options(speed_level=2)
+        options.loop_unrolling = options.loop_vectorization = options.slp_vectorization = False
+        builder = binding.create_pass_builder(self._codegen._tm, options)
+        inlining = binding.ModulePassManager()
+        inlining.add_always_inliner_pass()
+        inlining.add_global_dead_code_eliminate_pass()
+        inlining.run(self._final_module, binding.create_pass_builder(self._codegen._tm, options))
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
 def _callees_first(library: Any, seen: dict[Any, None]) -> list[Any]:
@@ -63,13 +71,45 @@ def _our_ways() -> Iterator[None]:
             gc.enable()
 
 
+class _Flags(compiler.Flags):  # type: ignore[misc]
+    """numba compares them each time that it looks up an operator. To those, ours are all alike."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Flags)
+
+    def __hash__(self) -> int:
+        return 0
+
+
+# The rest of numba's passes are for what kernels do not use, such as closures and array arithmetic.
+_PASSES = (
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.IRProcessing,
+    untyped_passes.GenericRewrites,
+    untyped_passes.ReconstructSSA,
+    typed_passes.NopythonTypeInference,
+    typed_passes.PreLowerStripPhis,
+    typed_passes.IRLegalization,
+    typed_passes.NativeLowering,
+    typed_passes.NoPythonBackend,
+)
+
+
 class KernelCompiler(compiler.Compiler):  # type: ignore[misc]
     _library: type[_Library] = _KernelLibrary
+
+    def define_pipelines(self) -> list[Any]:
+        pipeline = compiler_machinery.PassManager("kernel")
+        for each in _PASSES:
+            pipeline.add_pass(each)
+        pipeline.finalize()
+        return [pipeline]
 
     def compile_extra(self, function: Any) -> Any:
         library = self._library(self.state.targetctx.codegen(), function.__qualname__)
         library.enable_object_caching()
-        self.state.library = library
+        self.state.library, self.state.flags = library, _Flags(self.state.flags)
         with _our_ways():
             return super().compile_extra(function)
 

@@ -71,22 +71,10 @@ def _unbox(record: Record, value: Any, context: Any) -> Any:
 
 
 def read_field(builder: Any, record: Record, place: Any, name: str) -> Any:
-    number = [*record.fields].index(name)
-    return _constant_at(builder, cgutils.gep_inbounds(builder, place, 0, number))
+    """Load it, and promise that no store to an array changes it."""
+    value = builder.load(cgutils.gep_inbounds(builder, place, 0, [*record.fields].index(name)))
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
 
 
 lower_getattr_generic(Record)(lambda _, *arguments: read_field(*arguments))
-
-
-def _constant_at(builder: Any, place: Any) -> Any:
-    """Load a value number by number, and promise that no store to an array changes it."""
-    kind = place.type.pointee
-    if not isinstance(kind, ir.LiteralStructType | ir.ArrayType):
-        value = builder.load(place)
-        value.set_metadata("invariant.load", builder.module.add_metadata([]))
-        return value
-    whole = ir.Constant(kind, ir.Undefined)
-    for number in range(len(kind)):
-        part = _constant_at(builder, cgutils.gep_inbounds(builder, place, 0, number))
-        whole = builder.insert_value(whole, part, number)
-    return whole

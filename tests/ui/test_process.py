@@ -99,6 +99,13 @@ def test_closing_during_play(launch):
     quit_cleanly(process)
 
 
+def has_ended(pid):
+    """One whose parent has gone may stay listed, with no command."""
+    with contextlib.suppress(OSError):
+        return not Path(f"/proc/{pid}/cmdline").read_text()
+    return True
+
+
 def test_the_window_answers_and_closes_while_the_kernels_compile(launch, tmp_path):
     process = launch(NUMBA_CACHE_DIR=str(tmp_path))
     wait_for(lambda: list(tmp_path.rglob("*.nbi")))
@@ -106,6 +113,8 @@ def test_the_window_answers_and_closes_while_the_kernels_compile(launch, tmp_pat
     xdotool("key", "ctrl+g", "7", "Return")
     wait_for(selection_mark)
     (compiler,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    (second,) = wait_for(Path(f"/proc/{compiler}/task/{compiler}/children").read_text).split()
     quit_cleanly(process)
     assert not Path(f"/proc/{compiler}").exists()
-    assert not list(tmp_path.rglob("*_read_forces*")), "it did not wait for the last kernel"
+    wait_for(lambda: has_ended(second))
+    assert not list(tmp_path.rglob("walk.*")), "it did not wait for the last kernel"

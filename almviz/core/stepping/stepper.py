@@ -11,6 +11,7 @@ from almviz.core.frames.frame import Frame
 from almviz.core.frames.shape import examined
 from almviz.core.scene.scene import Scene
 from almviz.core.scene.start_checks import find_start_problems
+from almviz.core.stepping.cold_start import compile_side_by_side
 from almviz.core.stepping.ledger import Account
 from almviz.core.stepping.readout import defer_rows, read_balance, read_rows
 from almviz.solver.arrays import Floats
@@ -43,6 +44,8 @@ class Stepper:
 
     def begin(self, inputs: Inputs, state: State, *, reads: bool = False) -> Step:
         """Begin a step. The one that was begun before is spoiled, and raises if it is used."""
+        if not self.steps:
+            compile_side_by_side(inputs, state)
         self.steps += 1
         return Step(inputs, state, self._workspace, reads)
 

@@ -1,0 +1,62 @@
+"""With an empty cache, the step's kernel is compiled here and the others in a second process.
+
+Run as a program, this module is that process.
+"""
+
+import contextlib
+import os
+import subprocess
+import sys
+import threading
+
+import numpy as np
+
+from almviz.core.frames.frame import Frame
+from almviz.core.frames.series import measure_frame
+from almviz.core.frames.shape import examined
+from almviz.core.scene.file import DEFAULT_SCENE, load_scene
+from almviz.core.scene.start_checks import find_start_problems
+from almviz.core.stepping.readout import defer_rows, read_rows
+from almviz.solver.inputs import Inputs
+from almviz.solver.material.elastic import elastic_energies
+from almviz.solver.parallel.jit import awaits_compiling
+from almviz.solver.parallel.team import SOLO, usable_cores
+from almviz.solver.state import State, initial_state
+from almviz.solver.step import Step
+from almviz.solver.walk import walk
+
+
+def compile_side_by_side(inputs: Inputs, state: State) -> None:
+    """Whatever the second process leaves undone is compiled when it is first called."""
+    if not awaits_compiling(walk) or usable_cores() < 2:
+        return
+    command, quiet = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL
+    with (
+        contextlib.suppress(OSError),
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet) as other,
+    ):
+        Step(inputs.changed({"contact": "off"}), state).run_to(1)  # It needs no search.
+        other.wait()
+
+
+@np.errstate(all="ignore")
+def _compile_the_others() -> None:
+    """Search for pairs and read a frame out, as around a step, but take none."""
+    scene = load_scene(DEFAULT_SCENE)
+    step = Step(scene.inputs, initial_state(scene.start.copy(), scene.velocities.copy()))
+    held = step.hold()
+    find_start_problems(scene, step.model, scene.settings.margin, scene.settings.filter_rings)
+    defer_rows(scene, held, held, SOLO)
+    elastic_energies(step.model.material, step.poses.start)
+    frame = Frame(index=0, time=0.0, positions=scene.start, rows=read_rows(scene, held))
+    measure_frame(scene, examined(scene, step.model, frame))
+
+
+def _end_with_the_parent() -> None:
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_end_with_the_parent, daemon=True).start()
+    _compile_the_others()
