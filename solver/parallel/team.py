@@ -32,7 +32,7 @@ _STARVED = 0.6  # the team is starved if a member ran for less than this share o
 _WAKING = 1e-4  # s that a member may take to begin, on a core that was idle
 _LEAST_SAMPLE = 0.02  # s of calls; less is too noisy to show that
 _TICKS = 32  # of the threads' clock, which a sample must span to be read to a few per cent
-_STRIKES = 3  # samples in a row, as loading a kernel or a hiccup can spoil one or two
+_STRIKES = 3  # spans of _LEAST_SAMPLE in a row. A call counts as one at most: it may be a hiccup
 _REST = 1.0  # s that a starved team then works on one thread, at least
 _DISBANDED = 1 << 62  # an arrival count that opens every barrier, for use after an error
 
@@ -88,7 +88,7 @@ class Team:
         """With `threads` = 0, there is one thread for each core."""
         self.threads = (threads or usable_cores()) if is_compiled() else 1
         self._helpers = ThreadPoolExecutor(max(self.threads - 1, 1), "solver team")
-        self._rests_until, self._strikes = 0.0, 0
+        self._rests_until, self._strikes, self._spans = 0.0, 0.0, 0.0
         self._least_sample = max(_TICKS * _clock_tick(), _LEAST_SAMPLE) if self.threads > 1 else 0.0
         self._sampled, self._busy = 0.0, 0.0  # s of calls, and of their least busy members
 
@@ -133,11 +133,13 @@ class Team:
 
     def _rest_if_starved(self, took: float, busy: float) -> None:
         self._sampled, self._busy = self._sampled + took, self._busy + busy
+        self._spans += min(took / _LEAST_SAMPLE, 1.0)
         if self._sampled >= self._least_sample:
-            self._strikes = self._strikes + 1 if self._busy < _STARVED * self._sampled else 0
+            is_starved = self._busy < _STARVED * self._sampled
+            self._strikes = self._strikes + self._spans if is_starved else 0.0
             if self._strikes >= _STRIKES:
                 self._rests_until = time.perf_counter() + max(_REST, 10 * self._sampled)
-            self._sampled = self._busy = 0.0
+            self._sampled = self._busy = self._spans = 0.0
 
 
 SOLO = Team(1)  # it has no state, so any thread may use it

@@ -87,6 +87,22 @@ def test_over_random_mixtures_of_switches(kind, soak):
         assert_fast_is_plain(random_scene(kind, np.random.default_rng(seed)), 10)
 
 
+@pytest.mark.parametrize("contact", ["alm", "penalty"])
+def test_with_vertices_that_have_spent_their_budget_against_planes(contact):
+    scene = scene_of(
+        sheet("high", position=[0, 0, 0.05], rotation=[4, 2, 30], velocity=[3, 0, -3]),
+        sheet("plate", (3, 3), 0.4, fixed=True),
+        solver={"contact": contact, "commit_every": 1},
+    )
+    assert_fast_is_plain(scene, 8)
+    stepper = Stepper(scene)
+    state, closed = stepper.start, 0
+    for _ in range(8):
+        step = stepper.begin(scene.inputs, state)
+        state, closed = step.finish(), closed + step.travel.any_closed[0]
+    assert closed, "some commits were spared their rows"
+
+
 def test_only_the_fast_path_reuses_its_pairs():
     _, (fast, plain) = assert_fast_is_plain(load_scene("resting-patch"), 30)
     assert fast < 15
