@@ -26,6 +26,7 @@ def prepare(application: QApplication) -> None:
     application.setApplicationName("almviz")
     application.setStyle("Fusion")
     application.setAttribute(Qt.ApplicationAttribute.AA_UseStyleSheetPropagationInWidgetStyles)
+    application.setAttribute(Qt.ApplicationAttribute.AA_DontCreateNativeWidgetSiblings)
     font = application.font()
     if sys.platform == "linux":
         font.setPointSizeF(min(font.pointSizeF(), 9.0))

@@ -1,11 +1,13 @@
 """The overlays. Checkboxes, menu items, actors and legend entries all come from this table."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from almviz.core.base.number_text import quantity
+from almviz.core.scene.scene import Scene
 from almviz.solver.arrays import Flags, Floats
 from almviz.solver.codes import Cut
 from almviz.view import glyphs
@@ -85,10 +87,15 @@ def _hidden_rows(subject: Subject) -> Floats:
     return glyphs.dashed(glyphs.segments(subject.hidden_rows.tails, subject.hidden_rows.heads), 3)
 
 
+@functools.lru_cache(maxsize=2)
+def _size_at_start(scene: Scene) -> float:
+    return float(np.ptp(scene.start, axis=0).max())
+
+
 def _start_outline(subject: Subject) -> Floats:
     scene = subject.scene
     lines = subject.shown_corners(scene.start, scene.free_border)
-    return glyphs.dashed_outline(lines, float(np.ptp(scene.start, axis=0).max()) / 40)
+    return glyphs.dashed_outline(lines, _size_at_start(scene) / 40)
 
 
 def _ghosts(subject: Subject) -> Floats:

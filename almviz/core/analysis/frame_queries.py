@@ -110,6 +110,6 @@ def why_no_rows(frame: Frame) -> str:
 
 def tilt_counts(tilts: Floats) -> tuple[Floats, list[Ints]]:
     """Thirty bins over 30°, 60° or 90°, and the counts for each line of `tilts` (N, R)."""
-    largest = np.nan_to_num(tilts).max(initial=0.0)
+    largest = np.fmax.reduce(tilts, axis=None, initial=0.0)
     edges = np.linspace(0.0, min(30.0 * max(np.ceil(largest / 30.0), 1.0), 90.0), 31)
     return edges, [np.histogram(values[np.isfinite(values)], edges)[0] for values in tilts]

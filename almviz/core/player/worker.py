@@ -4,6 +4,8 @@ All work is cancelled in one way. Each job has a checkpoint, which raises once t
 cancelled, and the job's Patience says what cancels it.
 """
 
+import os
+import sys
 import threading
 import traceback
 from collections import deque
@@ -15,6 +17,8 @@ from almviz.core.base.errors import AlmvizError
 
 Check = Callable[[], None]  # a job's checkpoint
 Work = Callable[[Check], object]
+
+_NICENESS = 5  # When the cores are all busy, the window gets them before the solver.
 
 
 class AbandonedError(Exception):
@@ -95,6 +99,8 @@ class Worker:
                 job.is_cancelled = True
 
     def _serve(self) -> None:
+        if sys.platform == "linux":  # There it acts on this thread alone, and those that it starts.
+            os.nice(_NICENESS)
         while job := self._next_job():
             self._attempt(job)
             with self._changed:

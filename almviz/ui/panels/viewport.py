@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
-from PySide6.QtCore import QEvent, QObject, QSize, QTimer
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer
+from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 from pyvistaqt import QtInteractor
 
@@ -44,6 +45,10 @@ class Viewport(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.plotter)
+        if QGuiApplication.platformName() == "xcb":  # The other platforms are not tested with it.
+            # With a surface of its own, a new frame does not send all the window through OpenGL.
+            self.setAttribute(Qt.WidgetAttribute.WA_DontCreateNativeAncestors)
+            self.setAttribute(Qt.WidgetAttribute.WA_NativeWindow)
 
         self.plates: list[Placed] = []  # the caption, the legend and the colour bar
         self._labels = CaptionLabels(self, 4)  # those, and the callouts

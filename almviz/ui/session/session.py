@@ -29,7 +29,7 @@ _TICK_MS = 16
 _POLL = 0.01  # s
 # After drawing, rest this share of the time it took: the solver needs turns with the GIL.
 _REST = 0.25
-_PANELS_APART = 0.25  # s between two frames that the panels show during play
+_PANELS_APART_MS = 250  # between two frames that the panels show during play
 
 
 class Session(QObject):
@@ -50,7 +50,7 @@ class Session(QObject):
         self.zoomed_times: tuple[float, float] | None = None  # s, that all time plots show
         self._interest = Interest()
         self.is_passing = False  # while a frame is announced that only the view and the bars show
-        self._rest_until = self._panels_due = 0.0
+        self._rest_until = 0.0
         self._sought: Problem | Note | None = None
         self._protection = Protection()
         self._protect_sources()
@@ -58,6 +58,9 @@ class Session(QObject):
         self._timer = QTimer(self, interval=_TICK_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
         self._timer.start()
+        # The panels catch up in a turn of their own, so that input can come in between.
+        self._panel_timer = QTimer(self, interval=_PANELS_APART_MS, singleShot=True)
+        self._panel_timer.timeout.connect(self.changed)
 
     @property
     def palette(self) -> Palette:
@@ -65,6 +68,7 @@ class Session(QObject):
 
     def close(self) -> None:
         self._timer.stop()
+        self._panel_timer.stop()
         self.player.close()
         self._protection.end()
 
@@ -201,10 +205,11 @@ class Session(QObject):
         before, self.status = self.status, status
         if status.scene is not before.scene:
             self._protect_sources()
-        is_playing_on = before.playing and status.playing and before.settings == status.settings
-        self.is_passing = is_playing_on and began < self._panels_due
+        self.is_passing = before.playing and status.playing and before.settings == status.settings
         if not self.is_passing:
-            self._panels_due = began + _PANELS_APART
+            self._panel_timer.stop()
+        elif not self._panel_timer.isActive():
+            self._panel_timer.start()
         self.changed.emit()
         self.is_passing = False
         if has_arrived:
