@@ -5,16 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from almviz.solver.arrays import Ints
+from almviz.solver.arrays import Floats, Ints
 from almviz.solver.contact.candidates import Candidates, rows_in_reach
 from almviz.solver.contact.law import Law
 from almviz.solver.contact.metric import Compliance
 from almviz.solver.contact.repeats import Surroundings, hide_repeats
-from almviz.solver.contact.rows import ASLEEP, Rows
-from almviz.solver.contact.sleep import copy_rows
-from almviz.solver.parallel.team import SOLO, Team
+from almviz.solver.contact.rows import ASLEEP, Rows, blank_rows, is_of_shape, with_terms_of
+from almviz.solver.contact.sleep import rebuild_listed
+from almviz.solver.parallel.jit import as_index, kernel
+from almviz.solver.parallel.team import ROWS, SOLO, Member, Team, part, parts
 from almviz.solver.poses import Poses
 from almviz.solver.topology import Surface
+from almviz.solver.vectors import load, store
 
 _OF_AWAKE_ROWS = (
     "normal",
@@ -79,9 +81,48 @@ class HeldRows:
 
     def _woken(self, rows: Rows, chosen: Ints, team: Team) -> Rows:
         law, poses = self.law, self.poses
-        copied = copy_rows(law, rows, chosen, poses.anchor, self._compliance, team)
+        copied = _woken_copy(law, rows, chosen, poses.anchor, self._compliance, team)
         around = Surroundings(
             self._surface, self._candidates, poses.anchor, poses.origin, law.reach
         )
         hide_repeats(law, around, copied, team)
         return copied
+
+
+def _woken_copy(
+    law: Law, rows: Rows, chosen: Ints, anchor: Floats, compliance: Compliance, team: Team
+) -> Rows:
+    copied = with_terms_of(blank_rows(rows.keys[chosen]), rows, chosen)
+    team.run(len(chosen), _copy_rows, law, rows, chosen, anchor, compliance, copied)
+    return copied
+
+
+@kernel
+def _copy_rows(
+    me: Member,
+    law: Law,
+    rows: Rows,
+    chosen: Ints,
+    anchor: Floats,
+    compliance: Compliance,
+    out: Rows,
+) -> None:
+    for first in parts(me, len(chosen), ROWS):
+        count = as_index(0)
+        for row in part(first, len(chosen), ROWS):
+            old = chosen[row]
+            for slot in range(4):
+                out.vertices[row, slot] = rows.vertices[old, slot]
+            out.split[row], out.idle[row] = rows.split[old], rows.idle[old]
+            me.queue[count] = row
+            count += rows.idle[old] == ASLEEP
+            if rows.idle[old] != ASLEEP:
+                store(out.normal, row, load(rows.normal, old))
+                out.clearance[row], out.multiplier[row] = rows.clearance[old], rows.multiplier[old]
+                out.rho_unfloored[row], out.rho_tangent[row] = (
+                    rows.rho_unfloored[old],
+                    rows.rho_tangent[old],
+                )
+                if law.friction > 0.0 or is_of_shape(rows, old):
+                    store(out.multiplier_tangent, row, load(rows.multiplier_tangent, old))
+        rebuild_listed(law, out, me.queue, count, anchor, compliance)

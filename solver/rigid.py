@@ -27,9 +27,7 @@ from almviz.solver.geometry.closest import corners_of
 from almviz.solver.geometry.dense import solve_in_place
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called, inline
-from almviz.solver.parallel.lanes import (
-    where,
-)
+from almviz.solver.parallel.lanes import where
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.pieces import Pieces
 from almviz.solver.poses import Poses

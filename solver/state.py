@@ -1,5 +1,6 @@
 """All that the future depends on, besides the inputs of each step."""
 
+import functools
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
@@ -29,7 +30,7 @@ class State:
     accelerations: Floats  # (V, 3) m/s², over the last step
     multipliers: Multipliers
 
-    @property
+    @functools.cached_property
     def nbytes(self) -> int:
         arrays = (self.positions, self.velocities, self.accelerations, *self.multipliers)
         return sum(array.nbytes for array in arrays) + _OVERHEAD

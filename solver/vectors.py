@@ -2,13 +2,8 @@
 
 from almviz.solver.arrays import Floats, Ints
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.lanes import (
-    Index,
-    lanes_at,
-    sqrt,
-    where,
-)
-from almviz.solver.parallel.symbols import Table
+from almviz.solver.parallel.lanes import Index, lanes_at, sqrt, where
+from almviz.solver.parallel.tables import Table
 
 Vector = tuple[float, float, float]
 Block = tuple[float, float, float, float, float, float]  # xx, yy, zz, xy, xz, yz

@@ -20,25 +20,12 @@ from almviz.solver.contact.rows import (
     rows_by_vertex,
 )
 from almviz.solver.contact.shapes import ShapeRows
-from almviz.solver.geometry.closest import (
-    load_pair,
-    pair_at,
-    squared_distance,
-)
+from almviz.solver.geometry.closest import load_pair, pair_at, squared_distance
 from almviz.solver.model import Model
 from almviz.solver.pair_keys import EDGE_BIT
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called, inline, kernel
-from almviz.solver.parallel.lanes import (
-    WIDTH,
-    Index,
-    Mask,
-    either,
-    is_not,
-    quad_from,
-    sqrt,
-    where,
-)
+from almviz.solver.parallel.lanes import WIDTH, Index, Mask, either, is_not, quad_from, sqrt, where
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.parallel.team import Member, Team, barrier, share
 

@@ -7,14 +7,7 @@ from typing import NamedTuple
 from almviz.solver.codes import Regime
 from almviz.solver.contact.rows import Rows, is_of_shape
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.lanes import (
-    Index,
-    Lanes,
-    either,
-    greatest,
-    least,
-    where,
-)
+from almviz.solver.parallel.lanes import Index, Lanes, either, greatest, least, where
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.switches import BudgetRule, Contact, ForceDirection, RowFilter, Settings
 from almviz.solver.vectors import (

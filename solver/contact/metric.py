@@ -7,12 +7,7 @@ from almviz.solver.contact.law import Law, Terms
 from almviz.solver.contact.rows import Rows
 from almviz.solver.geometry.closest import Weights
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.lanes import (
-    Index,
-    Lanes,
-    Mask,
-    greatest,
-)
+from almviz.solver.parallel.lanes import Index, Lanes, Mask, greatest
 from almviz.solver.parallel.records import by_reference
 
 # A row whose free vertices all have weight 0 would otherwise have an infinite metric.

@@ -18,13 +18,7 @@ from almviz.solver.geometry.closest import (
     witness_weights,
 )
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.lanes import (
-    Index,
-    either,
-    greatest,
-    least,
-    where,
-)
+from almviz.solver.parallel.lanes import Index, either, greatest, least, where
 from almviz.solver.vectors import ZERO, Vector, cross, dot, load, scale, store, sub, unit
 
 

@@ -19,21 +19,9 @@ from almviz.solver.contact.law import (
 from almviz.solver.contact.metric import metric
 from almviz.solver.contact.planes import clearance
 from almviz.solver.contact.rows import Rows, is_of_shape
-from almviz.solver.geometry.closest import (
-    Weights,
-    combine,
-    load_pair,
-    witness_weights,
-)
+from almviz.solver.geometry.closest import Weights, combine, load_pair, witness_weights
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.lanes import (
-    Index,
-    Mask,
-    either,
-    is_not,
-    least,
-    where,
-)
+from almviz.solver.parallel.lanes import Index, Mask, either, is_not, least, where
 from almviz.solver.poses import Poses
 from almviz.solver.vectors import (
     ZERO,

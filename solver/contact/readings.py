@@ -17,15 +17,7 @@ from almviz.solver.geometry.angles import atan2
 from almviz.solver.geometry.closest import corners_of
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import NO, as_index, inline, kernel
-from almviz.solver.parallel.lanes import (
-    WIDTH,
-    Index,
-    Lanes,
-    in_lane,
-    quad_from,
-    quads_of,
-    where,
-)
+from almviz.solver.parallel.lanes import WIDTH, Index, Lanes, in_lane, quad_from, quads_of, where
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.parallel.team import ROWS, SOLO, Member, Team, part, parts
 from almviz.solver.poses import Poses
@@ -37,17 +29,7 @@ from almviz.solver.row_fields import (
     blank_columns,
     row_fields,
 )
-from almviz.solver.vectors import (
-    ZERO,
-    Vector,
-    add_scaled,
-    cross,
-    dot,
-    load,
-    norm,
-    store,
-    sub,
-)
+from almviz.solver.vectors import ZERO, Vector, add_scaled, cross, dot, load, norm, store, sub
 
 
 @by_reference

@@ -16,12 +16,7 @@ from almviz.solver.model import Model
 from almviz.solver.pair_keys import EDGE_BIT, NUMBER_BITS, NUMBER_MASK
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import kernel
-from almviz.solver.parallel.lanes import (
-    Index,
-    Mask,
-    either,
-    in_lane,
-)
+from almviz.solver.parallel.lanes import Index, Mask, either, in_lane
 from almviz.solver.parallel.records import by_reference
 
 NO_KEYS = np.empty(0, np.int64)

@@ -26,13 +26,10 @@ from almviz.solver.contact.rows import (
     ASLEEP,
     Rows,
     any_corner,
-    blank_rows,
-    is_of_shape,
-    with_terms_of,
 )
 from almviz.solver.geometry.closest import VERTEX_TRIANGLE, corners_of, load_pair
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.jit import as_index, called, inline, kernel
+from almviz.solver.parallel.jit import as_index, called, inline
 from almviz.solver.parallel.lanes import (
     WIDTH,
     Index,
@@ -49,10 +46,10 @@ from almviz.solver.parallel.lanes import (
     where,
 )
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import ROWS, Member, Team, is_own, part, parts
+from almviz.solver.parallel.team import ROWS, Member, is_own, part, parts
 from almviz.solver.poses import Poses
 from almviz.solver.topology import Surface
-from almviz.solver.vectors import Vector, load, norm, store, sub
+from almviz.solver.vectors import Vector, load, norm, sub
 
 # The columns of `motion`: how far a vertex's anchor has gone since the search, a bound on how far
 # its trial leads that anchor, and the length of the anchor's path since the detection.
@@ -165,7 +162,7 @@ def _touch(rows: Rows, row: int, is_touched: Flags) -> None:
 
 
 @called
-def _rebuild_listed(
+def rebuild_listed(
     law: Law, rows: Rows, queue: Ints, count: int, anchor: Floats, compliance: Compliance
 ) -> None:
     for first in quads_of(queue, count):
@@ -194,7 +191,7 @@ def _wake_listed(
             quad = quad_in(queue, first)
             bits = bits_of(_counts(law, candidates, quad, poses))
             count = enqueue(queue, count, quad, bits & lanes_before(first, listed))
-    _rebuild_listed(law, rows, queue, count, poses.anchor, watch.compliance)
+    rebuild_listed(law, rows, queue, count, poses.anchor, watch.compliance)
     for first in quads_of(queue, count):
         end = max(end, _sleep_if_clear(rows, quad_in(queue, first), watch, gap))
     for place in range(count):
@@ -271,43 +268,3 @@ def wake_rows_of(
                 own_end = _wake_listed(law, candidates, me.queue, count, poses, watch, gap)
                 count, awake_end = as_index(0), max(awake_end, own_end)
     return max(awake_end, _wake_listed(law, candidates, me.queue, count, poses, watch, gap))
-
-
-def copy_rows(
-    law: Law, rows: Rows, chosen: Ints, anchor: Floats, compliance: Compliance, team: Team
-) -> Rows:
-    """Copy the chosen rows and wake the copies, which share no memory with the step's rows."""
-    copied = with_terms_of(blank_rows(rows.keys[chosen]), rows, chosen)
-    team.run(len(chosen), _copy_rows, law, rows, chosen, anchor, compliance, copied)
-    return copied
-
-
-@kernel
-def _copy_rows(
-    me: Member,
-    law: Law,
-    rows: Rows,
-    chosen: Ints,
-    anchor: Floats,
-    compliance: Compliance,
-    out: Rows,
-) -> None:
-    for first in parts(me, len(chosen), ROWS):
-        count = as_index(0)
-        for row in part(first, len(chosen), ROWS):
-            old = chosen[row]
-            for slot in range(4):
-                out.vertices[row, slot] = rows.vertices[old, slot]
-            out.split[row], out.idle[row] = rows.split[old], rows.idle[old]
-            me.queue[count] = row
-            count += rows.idle[old] == ASLEEP
-            if rows.idle[old] != ASLEEP:
-                store(out.normal, row, load(rows.normal, old))
-                out.clearance[row], out.multiplier[row] = rows.clearance[old], rows.multiplier[old]
-                out.rho_unfloored[row], out.rho_tangent[row] = (
-                    rows.rho_unfloored[old],
-                    rows.rho_tangent[old],
-                )
-                if law.friction > 0.0 or is_of_shape(rows, old):
-                    store(out.multiplier_tangent, row, load(rows.multiplier_tangent, old))
-        _rebuild_listed(law, out, me.queue, count, anchor, compliance)

@@ -12,12 +12,7 @@ from almviz.solver.contact.rows import ASLEEP, Rows, is_of_shape
 from almviz.solver.contact.totals import RowColumns
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import called, kernel
-from almviz.solver.parallel.lanes import (
-    WIDTH,
-    Index,
-    quad_from,
-    where,
-)
+from almviz.solver.parallel.lanes import WIDTH, Index, quad_from, where
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.parallel.team import ROWS, Member, Team, parts
 from almviz.solver.poses import Poses

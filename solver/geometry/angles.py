@@ -3,10 +3,7 @@
 import math
 
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.lanes import (
-    Lanes,
-    where,
-)
+from almviz.solver.parallel.lanes import Lanes, where
 
 _TAN_EIGHTH = math.tan(math.pi / 8)
 # atan(t) = t + t³·P(t²) for |t| ≤ tan(π/8), to 1e-17: Taylor's series, with Chebyshev's economy.

@@ -9,14 +9,7 @@ import math
 from almviz.solver.arrays import Floats, Ints
 from almviz.solver.codes import Kind
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.lanes import (
-    Index,
-    Lanes,
-    either,
-    greatest,
-    least,
-    where,
-)
+from almviz.solver.parallel.lanes import Index, Lanes, either, greatest, least, where
 from almviz.solver.vectors import Vector, add_scaled, cross, dot, load, scale, sub
 
 Weights = tuple[float, float, float, float]

@@ -20,11 +20,7 @@ from almviz.solver.geometry.worlds import share_a_world
 from almviz.solver.model import Model
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, inline, kernel
-from almviz.solver.parallel.lanes import (
-    ALL_LANES,
-    WIDTH,
-    bits_of,
-)
+from almviz.solver.parallel.lanes import ALL_LANES, WIDTH, bits_of
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.vectors import Vector, cross, dot, load, points_at, sub
 

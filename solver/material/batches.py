@@ -6,12 +6,7 @@ import numpy as np
 
 from almviz.solver.arrays import Flags, Floats, Groups, Ints
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.lanes import (
-    WIDTH,
-    lanes_at,
-    lanes_of,
-    put_lanes,
-)
+from almviz.solver.parallel.lanes import WIDTH, lanes_at, lanes_of, put_lanes
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.vectors import Block, Vector, add, add_block
 

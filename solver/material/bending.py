@@ -15,13 +15,7 @@ from almviz.solver.geometry.closest import load_pair
 from almviz.solver.material.batches import Batches, Corners, Sums, pack_corners
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import inline
-from almviz.solver.parallel.lanes import (
-    Index,
-    Lanes,
-    lanes_at,
-    least,
-    where,
-)
+from almviz.solver.parallel.lanes import Index, Lanes, lanes_at, least, where
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.vectors import (
     Vector,

@@ -15,9 +15,7 @@ from almviz.solver.material.batches import Batches, add_at_place, put_sums, sums
 from almviz.solver.material.bending import Hinges, add_hinges, at_rest_in
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called, inline
-from almviz.solver.parallel.lanes import (
-    WIDTH,
-)
+from almviz.solver.parallel.lanes import WIDTH
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.vectors import (
     ZERO,

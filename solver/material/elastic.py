@@ -30,16 +30,9 @@ from almviz.solver.material.membrane import (
 )
 from almviz.solver.material.solid import Solid, solid_corner, solid_corners, solid_energy
 from almviz.solver.parallel.jit import inline, kernel
-from almviz.solver.parallel.lanes import (
-    WIDTH,
-    Lanes,
-    in_lane,
-    quad_from,
-)
+from almviz.solver.parallel.lanes import WIDTH, Lanes, in_lane, quad_from
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.vectors import (
-    points_at,
-)
+from almviz.solver.vectors import points_at
 
 
 @by_reference

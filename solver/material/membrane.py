@@ -15,12 +15,7 @@ import numpy as np
 from almviz.solver.arrays import Floats, Ints
 from almviz.solver.material.batches import Batches, Corners, pack_corners
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.lanes import (
-    Index,
-    Lanes,
-    lanes_at,
-    where,
-)
+from almviz.solver.parallel.lanes import Index, Lanes, lanes_at, where
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.vectors import (
     Block,

@@ -13,9 +13,7 @@ from almviz.solver.arrays import Floats, Ints
 from almviz.solver.geometry.closest import load_pair
 from almviz.solver.material.batches import Batches, Corners, pack_corners
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.lanes import (
-    lanes_at,
-)
+from almviz.solver.parallel.lanes import lanes_at
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.vectors import (
     Block,

@@ -17,16 +17,8 @@ from numba.extending import lower_builtin, models, register_model
 from almviz.solver.parallel.jit import Function
 from almviz.solver.parallel.pipeline import HelperLibrary
 from almviz.solver.parallel.records import Record, read_field
-from almviz.solver.parallel.symbols import (
-    BUILDER,
-    REAL,
-    TRUTH,
-    WHOLE,
-    WIDTH,
-    Symbol,
-    Table,
-    value_of,
-)
+from almviz.solver.parallel.symbols import BUILDER, REAL, TRUTH, WHOLE, WIDTH, Symbol, value_of
+from almviz.solver.parallel.tables import Table
 
 
 class _Lanes(types.Type):  # type: ignore[misc]

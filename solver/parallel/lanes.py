@@ -13,15 +13,9 @@ import numpy as np
 from almviz.solver.arrays import Floats, Ints
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import inline
-from almviz.solver.parallel.symbols import (
-    BUILDER,
-    Symbol,
-    Table,
-    each_part,
-    gathered,
-    has_lanes,
-)
+from almviz.solver.parallel.symbols import BUILDER, Symbol, each_part, gathered, has_lanes
 from almviz.solver.parallel.symbols import WIDTH as WIDTH
+from almviz.solver.parallel.tables import Table
 
 Lanes = Any  # or a plain number, which stands for four of its kind
 Mask = Any  # a truth, or one for each lane

@@ -1,6 +1,5 @@
-"""Stand-ins for a formula's numbers and arrays. What is done to them is written down as LLVM."""
+"""Stand-ins for a formula's numbers. What is done to them is written down as LLVM."""
 
-import functools
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from typing import Any
@@ -11,7 +10,7 @@ WIDTH = 4  # lanes
 TRUTH, WHOLE, REAL = _KINDS = ir.IntType(1), ir.IntType(64), ir.DoubleType()
 BUILDER: ContextVar[Any] = ContextVar("builder", default=None)  # set while a formula is compiled
 
-_LANE = ir.IntType(32)
+LANE = ir.IntType(32)  # the number of one
 
 
 def _arithmetic(on_wholes: str, on_reals: str = "", *, is_mirrored: bool = False) -> Any:
@@ -68,7 +67,7 @@ class Symbol:
     def through(self, intrinsic: str) -> "Symbol":
         """Apply one of LLVM's functions of a real number."""
         name = f"llvm.{intrinsic}.{f'v{WIDTH}' * has_lanes(self)}f64"
-        return Symbol(_call(name, self.value.type, self.value))
+        return Symbol(call_intrinsic(name, self.value.type, self.value))
 
     def select(self, if_so: Any, if_not: Any) -> "Symbol":
         values = _alike(if_so, if_not, as_lanes=has_lanes(self))
@@ -109,7 +108,7 @@ class Symbol:
         return each_part(joined, *results)
 
 
-def _call(name: str, result: Any, *values: Any) -> Any:
+def call_intrinsic(name: str, result: Any, *values: Any) -> Any:
     builder, form = BUILDER.get(), ir.FunctionType(result, [value.type for value in values])
     function = builder.module.globals.get(name) or ir.Function(builder.module, form, name)
     return builder.call(function, values)
@@ -155,8 +154,8 @@ def value_of(operand: Any, kind: Any = None, *, as_lanes: bool = False) -> Any:
         value = widen(value, lanes if has_lanes(operand) else kind)
     if has_lanes(operand) or not as_lanes:
         return value
-    first = builder.insert_element(lanes(None), value, _LANE(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_LANE, WIDTH)(None))
+    first = builder.insert_element(lanes(None), value, LANE(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(LANE, WIDTH)(None))
 
 
 def _alike(*operands: Any, as_lanes: bool = False) -> list[Any]:
@@ -171,7 +170,7 @@ class _Gathered(Symbol):
         builder, values = BUILDER.get(), _alike(*parts)
         value = ir.VectorType(values[0].type, WIDTH)(None)
         for lane, own in enumerate(values):
-            value = builder.insert_element(value, own, _LANE(lane))
+            value = builder.insert_element(value, own, LANE(lane))
         self.value, self._parts = value, [*map(Symbol, values)]
 
     def __getitem__(self, lane: Any) -> Symbol:
@@ -182,91 +181,11 @@ def gathered(parts: Iterable[Any]) -> Symbol:
     return _Gathered([*parts])
 
 
-def _by_lane(*operands: Any) -> list[Any]:
+def by_lane(*operands: Any) -> list[Any]:
     lanes = range(WIDTH if has_lanes(*operands) else 1)
     return [[own[lane] if has_lanes(own) else own for own in operands] for lane in lanes]
 
 
 def each_lane(function: Callable[..., Symbol], *operands: Any) -> Symbol:
-    results = [function(*own) for own in _by_lane(*operands)]
+    results = [function(*own) for own in by_lane(*operands)]
     return gathered(results) if len(results) > 1 else results[0]
-
-
-class Table:
-    """A contiguous array. As in numpy, lanes of indices give lanes of values."""
-
-    def __init__(self, data: Any, shape: list[Any], dtype: str) -> None:
-        self._data, self.shape, self._dtype = data, [*map(Symbol, shape)], dtype
-
-    @property
-    def flat(self) -> "Table":
-        """An index into it can be worked out with constants, which is quicker than the shape."""
-        return Table(self._data, [], self._dtype)
-
-    def __getitem__(self, indices: Any) -> Symbol:
-        indices = indices if isinstance(indices, tuple) else (indices,)
-        return each_lane(lambda *own: self._read(self._offset(own)), *indices)
-
-    def __setitem__(self, indices: Any, new: Any) -> None:
-        for part, *own in _by_lane(new, *(indices if isinstance(indices, tuple) else (indices,))):
-            self._write(self._offset(own), part)
-
-    def point(self, index: Any) -> tuple[Symbol, ...]:
-        """A line of an array (N, 3). For lanes, x and y are loaded in pairs, which is quicker."""
-        firsts = [3 * own for (own,) in _by_lane(index)]
-        if len(firsts) == 1:
-            return tuple(self._read(firsts[0] + axis) for axis in range(3))
-        pairs = [BUILDER.get().load(self._run_at(first, 2), align=8) for first in firsts]
-        even, odd = (_shuffled(*pairs[lane::2], 0, 1, 2, 3) for lane in range(2))
-        x, y = _shuffled(even, odd, 0, 4, 2, 6), _shuffled(even, odd, 1, 5, 3, 7)
-        return Symbol(x), Symbol(y), gathered(self._read(first + 2) for first in firsts)
-
-    def put_point(self, index: Any, point: tuple[Any, ...]) -> None:
-        for own, *parts in _by_lane(index, *point):
-            for axis, part in enumerate(parts):
-                self._write(3 * own + axis, part)
-
-    def lanes(self, line: Any, column: Any) -> Symbol:
-        """Here and in `put_lanes`, the array is (N, M, WIDTH)."""
-        first = WIDTH * self._offset((line, column))
-        if self._dtype == "float64":
-            return Symbol(BUILDER.get().load(self._run_at(first, WIDTH), align=8))
-        return gathered(self._read(first + lane) for lane in range(WIDTH))
-
-    def put_lanes(self, line: Any, column: Any, lanes: Any) -> None:
-        place = self._run_at(WIDTH * self._offset((line, column)), WIDTH)
-        BUILDER.get().store(value_of(lanes, REAL, as_lanes=True), place, 8)
-
-    def prefetch(self, offset: Any) -> None:
-        place = BUILDER.get().bitcast(self._address(offset), ir.IntType(8).as_pointer())
-        to_read, into_every_cache, as_data = map(_LANE, (0, 3, 1))
-        _call("llvm.prefetch.p0", ir.VoidType(), place, to_read, into_every_cache, as_data)
-
-    def _offset(self, indices: Any) -> Any:
-        steps = zip(self.shape[1:], indices[1:], strict=False)
-        return functools.reduce(lambda total, step: total * step[0] + step[1], steps, indices[0])
-
-    def _address(self, offset: Any) -> Any:
-        return BUILDER.get().gep(self._data, [value_of(offset)], inbounds=True)
-
-    def _run_at(self, offset: Any, length: int) -> Any:
-        kind = ir.VectorType(REAL, length).as_pointer()
-        return BUILDER.get().bitcast(self._address(offset), kind)
-
-    def _read(self, offset: Any) -> Symbol:
-        builder = BUILDER.get()
-        value = builder.load(self._address(offset))
-        if self._dtype == "bool":
-            return Symbol(builder.trunc(value, TRUTH))
-        widen = builder.sext if self._dtype.startswith("int") else builder.zext
-        return Symbol(value if self._dtype == "float64" else widen(value, WHOLE))
-
-    def _write(self, offset: Any, new: Any) -> None:
-        builder, kind = BUILDER.get(), self._data.type.pointee
-        value = value_of(new, REAL) if kind == REAL else builder.trunc(value_of(new, WHOLE), kind)
-        builder.store(value, self._address(offset))
-
-
-def _shuffled(first: Any, second: Any, *lanes: int) -> Any:
-    order = ir.VectorType(_LANE, WIDTH)([*map(_LANE, lanes)])
-    return BUILDER.get().shuffle_vector(first, second, order)

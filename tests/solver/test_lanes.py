@@ -11,18 +11,10 @@ import numpy as np
 import pytest
 
 from almviz.solver.geometry.angles import atan2
-from almviz.solver.geometry.closest import (
-    load_pair,
-    witness_weights,
-)
+from almviz.solver.geometry.closest import load_pair, witness_weights
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import kernel
-from almviz.solver.parallel.lanes import (
-    WIDTH,
-    lanes_at,
-    put_lanes,
-    quad_from,
-)
+from almviz.solver.parallel.lanes import WIDTH, lanes_at, put_lanes, quad_from
 
 
 @formula

@@ -187,10 +187,12 @@ class RowSet:
 
     def leading_vertex(self, row: int, free: Flags) -> int:
         """The vertex that stands for a row: the free one that takes most of its force."""
-        vertices = self.vertices[row]
-        return int(
-            vertices[(free[vertices] * (1.0 + np.abs(self.at_anchor.weights[row]))).argmax()]
-        )
+        vertices = self.summary.vertices[row]
+        return int(vertices[(free[vertices] * (1.0 + np.abs(self._anchor_weights(row)))).argmax()])
+
+    def _anchor_weights(self, row: int) -> Floats:
+        weights: Floats = self.at_anchor.weights[row]
+        return weights
 
     def weights_of(self, vertex: int, rows: Ints, geometry: RowGeometry) -> Floats:
         """The vertex's own weight b in each of its `rows`."""

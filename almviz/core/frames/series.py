@@ -121,24 +121,22 @@ class SeriesLog:
 
     def __init__(self, table: Floats, bodies: tuple[str, ...]) -> None:
         """`table` has the frames so far, at least one. The log takes it for its own."""
-        self._table, self._frames, self._bodies = table, len(table), bodies
+        self._table, self._bodies = table, bodies  # The table has room to grow.
+        self.series = Series(table, bodies)
 
     @property
     def nbytes(self) -> int:
         return self._table.nbytes
 
-    @property
-    def series(self) -> Series:
-        return Series(self._table[: self._frames], self._bodies)
-
     def copy_until(self, frame: int) -> "SeriesLog":
         return SeriesLog(self._table[: frame + 1].copy(), self._bodies)
 
     def append(self, values: Floats) -> None:
-        if self._frames == len(self._table):
+        frames = self.series.frames
+        if frames == len(self._table):
             self._table = np.concatenate([self._table, np.empty_like(self._table[::4])])
-        self._table[self._frames] = values
-        self._frames += 1
+        self._table[frames] = values
+        self.series = Series(self._table[: frames + 1], self._bodies)
 
     def fill_in(self, frame: int, values: Floats) -> None:
         """Add what was not known of a frame. A value that has overflowed stays unknown."""

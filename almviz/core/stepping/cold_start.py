@@ -16,7 +16,7 @@ from almviz.core.frames.series import measure_frame
 from almviz.core.frames.shape import examined
 from almviz.core.scene.file import DEFAULT_SCENE, load_scene
 from almviz.core.scene.start_checks import find_start_problems
-from almviz.core.stepping.readout import defer_rows, read_rows
+from almviz.core.stepping.readout import DeferredRows, read_rows
 from almviz.solver.inputs import Inputs
 from almviz.solver.material.elastic import elastic_energies
 from almviz.solver.parallel.jit import awaits_compiling
@@ -46,7 +46,7 @@ def _compile_the_others() -> None:
     step = Step(scene.inputs, initial_state(scene.start.copy(), scene.velocities.copy()))
     held = step.hold()
     find_start_problems(scene, step.model, scene.settings.margin, scene.settings.filter_rings)
-    defer_rows(scene, held, held, SOLO)
+    DeferredRows(scene, held, held, SOLO)
     elastic_energies(step.model.material, step.poses.start)
     frame = Frame(index=0, time=0.0, positions=scene.start, rows=read_rows(scene, held))
     measure_frame(scene, examined(scene, step.model, frame))

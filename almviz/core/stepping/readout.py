@@ -1,7 +1,6 @@
 """Writing down what a step holds, as the parts of a frame."""
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,15 +10,10 @@ from almviz.core.frames.rows import Moment, Origin, RowGeometry, RowSet, freeze
 from almviz.core.scene.scene import Scene
 from almviz.solver.arrays import Flags, Floats
 from almviz.solver.codes import Idle
-from almviz.solver.contact.readings import (
-    read_forces,
-    read_forces_of,
-    read_geometry,
-    read_metric,
-)
+from almviz.solver.contact.readings import read_forces, read_forces_of, read_geometry, read_metric
 from almviz.solver.contact.rows import Rows
 from almviz.solver.contact.survey import Surveyed, survey
-from almviz.solver.contact.totals import RowColumns
+from almviz.solver.geometry.closest import load_pair, witness_weights
 from almviz.solver.held_rows import HeldRows
 from almviz.solver.parallel.team import SOLO, Team
 from almviz.solver.step import Step
@@ -29,12 +23,19 @@ from almviz.solver.sweep import Reading
 class DeferredRows(RowSet):
     """A frame's rows, which are written out when someone first looks at more than their summary."""
 
-    def __init__(self, summary: RowColumns, force_sum: float, read: Callable[[], RowSet]) -> None:
-        freeze(*summary)
-        vars(self).update(summary=summary, force_sum=force_sum, origin=Origin.RECORDED, _read=read)
+    contact: Floats  # (V, 3) N, their force on each vertex
+    _scene: Scene
+    _applied: HeldRows
+    _end: HeldRows
 
-    def __len__(self) -> int:
-        return len(self.summary.kind)
+    def __init__(self, scene: Scene, applied: HeldRows, end: HeldRows, team: Team) -> None:
+        rows, chosen, poses = applied.rows, applied.in_reach, applied.poses
+        forces = read_forces_of(applied.law, rows, chosen, poses, 1, team)
+        up = tuple(scene.axes[2].tolist())
+        summary, force = survey(Surveyed(rows, chosen, poses, forces, end.poses.anchor, up), team)
+        freeze(*summary, keys := rows.keys.take(chosen))
+        vars(self).update(origin=Origin.RECORDED, keys=keys, summary=summary, force_sum=force.sum())
+        vars(self).update(contact=forces.on_vertices, _scene=scene, _applied=applied, _end=end)
 
     def __getattr__(self, name: str) -> Any:
         if name not in RowSet.__dataclass_fields__:
@@ -43,17 +44,13 @@ class DeferredRows(RowSet):
 
     @functools.cached_property
     def written_out(self) -> RowSet:
-        return vars(self)["_read"]()
+        return read_rows(self._scene, self._end, self._applied)
 
-
-def defer_rows(scene: Scene, applied: HeldRows, end: HeldRows, team: Team) -> tuple[RowSet, Floats]:
-    """Also returns the rows' force on each vertex."""
-    law, rows, chosen, poses = applied.law, applied.rows, applied.in_reach, applied.poses
-    forces = read_forces_of(law, rows, chosen, poses, 1, team)
-    up = tuple(scene.axes[2].tolist())
-    summary, force = survey(Surveyed(rows, chosen, poses, forces, end.poses.anchor, up), team)
-    read = functools.partial(read_rows, scene, end, applied)
-    return DeferredRows(summary, force.sum(), read), forces.on_vertices
+    @np.errstate(all="ignore")
+    def _anchor_weights(self, row: int) -> Floats:
+        """A problem's place is found from one row, which is no reason to write out all."""
+        pair = load_pair(self._end.poses.anchor, self.summary.vertices, row)
+        return np.array([*witness_weights(self.summary.kind[row], pair)])
 
 
 @np.errstate(all="ignore")

@@ -8,12 +8,13 @@ import numpy as np
 
 from almviz.core.base.problem import Problem
 from almviz.core.frames.frame import Frame
+from almviz.core.frames.rows import RowSet
 from almviz.core.frames.shape import examined
 from almviz.core.scene.scene import Scene
 from almviz.core.scene.start_checks import find_start_problems
 from almviz.core.stepping.cold_start import compile_side_by_side
 from almviz.core.stepping.ledger import Account
-from almviz.core.stepping.readout import defer_rows, read_balance, read_rows
+from almviz.core.stepping.readout import DeferredRows, read_balance, read_rows
 from almviz.solver.arrays import Floats
 from almviz.solver.inputs import Inputs
 from almviz.solver.material.elastic import elastic_energies
@@ -115,8 +116,10 @@ class Stepper:
             detections = max(detections, step.detections)
         if before_reading:
             before_reading()
+        rows: RowSet
         if self.defers_rows:
-            rows, contact = defer_rows(self.scene, applied, step.hold(), step.team)
+            rows = DeferredRows(self.scene, applied, step.hold(), step.team)
+            contact = rows.contact
         else:
             rows = read_rows(self.scene, step.hold(), applied, team=step.team)
             assert rows.forces

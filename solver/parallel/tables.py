@@ -1,0 +1,101 @@
+"""The stand-in for a formula's arrays. Reading and writing them is written down as LLVM."""
+
+import functools
+from typing import Any
+
+from llvmlite import ir
+
+from almviz.solver.parallel.symbols import (
+    BUILDER,
+    LANE,
+    REAL,
+    TRUTH,
+    WHOLE,
+    WIDTH,
+    Symbol,
+    by_lane,
+    call_intrinsic,
+    each_lane,
+    gathered,
+    value_of,
+)
+
+
+class Table:
+    """A contiguous array. As in numpy, lanes of indices give lanes of values."""
+
+    def __init__(self, data: Any, shape: list[Any], dtype: str) -> None:
+        self._data, self.shape, self._dtype = data, [*map(Symbol, shape)], dtype
+
+    @property
+    def flat(self) -> "Table":
+        """An index into it can be worked out with constants, which is quicker than the shape."""
+        return Table(self._data, [], self._dtype)
+
+    def __getitem__(self, indices: Any) -> Symbol:
+        indices = indices if isinstance(indices, tuple) else (indices,)
+        return each_lane(lambda *own: self._read(self._offset(own)), *indices)
+
+    def __setitem__(self, indices: Any, new: Any) -> None:
+        for part, *own in by_lane(new, *(indices if isinstance(indices, tuple) else (indices,))):
+            self._write(self._offset(own), part)
+
+    def point(self, index: Any) -> tuple[Symbol, ...]:
+        """A line of an array (N, 3). For lanes, x and y are loaded in pairs, which is quicker."""
+        firsts = [3 * own for (own,) in by_lane(index)]
+        if len(firsts) == 1:
+            return tuple(self._read(firsts[0] + axis) for axis in range(3))
+        pairs = [BUILDER.get().load(self._run_at(first, 2), align=8) for first in firsts]
+        even, odd = (_shuffled(*pairs[lane::2], 0, 1, 2, 3) for lane in range(2))
+        x, y = _shuffled(even, odd, 0, 4, 2, 6), _shuffled(even, odd, 1, 5, 3, 7)
+        return Symbol(x), Symbol(y), gathered(self._read(first + 2) for first in firsts)
+
+    def put_point(self, index: Any, point: tuple[Any, ...]) -> None:
+        for own, *parts in by_lane(index, *point):
+            for axis, part in enumerate(parts):
+                self._write(3 * own + axis, part)
+
+    def lanes(self, line: Any, column: Any) -> Symbol:
+        """Here and in `put_lanes`, the array is (N, M, WIDTH)."""
+        first = WIDTH * self._offset((line, column))
+        if self._dtype == "float64":
+            return Symbol(BUILDER.get().load(self._run_at(first, WIDTH), align=8))
+        return gathered(self._read(first + lane) for lane in range(WIDTH))
+
+    def put_lanes(self, line: Any, column: Any, lanes: Any) -> None:
+        place = self._run_at(WIDTH * self._offset((line, column)), WIDTH)
+        BUILDER.get().store(value_of(lanes, REAL, as_lanes=True), place, 8)
+
+    def prefetch(self, offset: Any) -> None:
+        place = BUILDER.get().bitcast(self._address(offset), ir.IntType(8).as_pointer())
+        to_read, into_every_cache, as_data = map(LANE, (0, 3, 1))
+        call_intrinsic("llvm.prefetch.p0", ir.VoidType(), place, to_read, into_every_cache, as_data)
+
+    def _offset(self, indices: Any) -> Any:
+        steps = zip(self.shape[1:], indices[1:], strict=False)
+        return functools.reduce(lambda total, step: total * step[0] + step[1], steps, indices[0])
+
+    def _address(self, offset: Any) -> Any:
+        return BUILDER.get().gep(self._data, [value_of(offset)], inbounds=True)
+
+    def _run_at(self, offset: Any, length: int) -> Any:
+        kind = ir.VectorType(REAL, length).as_pointer()
+        return BUILDER.get().bitcast(self._address(offset), kind)
+
+    def _read(self, offset: Any) -> Symbol:
+        builder = BUILDER.get()
+        value = builder.load(self._address(offset))
+        if self._dtype == "bool":
+            return Symbol(builder.trunc(value, TRUTH))
+        widen = builder.sext if self._dtype.startswith("int") else builder.zext
+        return Symbol(value if self._dtype == "float64" else widen(value, WHOLE))
+
+    def _write(self, offset: Any, new: Any) -> None:
+        builder, kind = BUILDER.get(), self._data.type.pointee
+        value = value_of(new, REAL) if kind == REAL else builder.trunc(value_of(new, WHOLE), kind)
+        builder.store(value, self._address(offset))
+
+
+def _shuffled(first: Any, second: Any, *lanes: int) -> Any:
+    order = ir.VectorType(LANE, WIDTH)([*map(LANE, lanes)])
+    return BUILDER.get().shuffle_vector(first, second, order)
