@@ -9,14 +9,14 @@ from almviz.core.base.problem import assumptions_among
 from almviz.core.frames.measures import MEASURES
 from almviz.core.frames.series import Series, measure_frame
 from almviz.ui.session.session import Session
-from almviz.ui.widgets.controls import label, tooltip
+from almviz.ui.widgets.controls import SteadyLabel, tooltip
 
 
 class StatusBar(QStatusBar):
     def __init__(self, session: Session) -> None:
         super().__init__(sizeGripEnabled=False)
         self._session = session
-        self.rows, self.cuts, self.step, self.forces = label(), label(), label(), label()
+        self.rows, self.cuts, self.step, self.forces = (SteadyLabel() for _ in range(4))
         self.rows.setToolTip(tooltip(MEASURES["rows"].help))
         self.cuts.setToolTip(tooltip("Vertices that a plane, or the motion budget, held back."))
         self.step.setToolTip(tooltip("Wall time of one solver step, and the playback achieved."))
@@ -54,9 +54,9 @@ class StatusBar(QStatusBar):
             )
             moment = " at the trial" if frame.inside else ""
             forces = f"contact force{moment}: {lateral} lateral, {vertical} vertical    "
-        self.rows.setText(rows)
-        self.cuts.setText(cuts)
-        self.step.setText(step)
         assumed = " (assumed)" if assumptions_among(status.scene.warnings) else ""
         weight = quantity(frame.as_edited(status.scene).weight, "N")
-        self.forces.setText(f"{forces}weight {weight}{assumed}")
+        forces += f"weight {weight}{assumed}"
+        texts = {self.rows: rows, self.cuts: cuts, self.step: step, self.forces: forces}
+        for widget, text in texts.items():
+            widget.show_text(text, may_shrink=not status.playing)

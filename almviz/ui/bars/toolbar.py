@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton
+from PySide6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
 from almviz.core.base.facts import Fact
 from almviz.core.frames.fields import FIELDS
@@ -14,7 +14,7 @@ from almviz.core.run.run import Run
 from almviz.ui.session.actions import Actions
 from almviz.ui.session.colours import Colours
 from almviz.ui.session.session import Session
-from almviz.ui.widgets.controls import Choices, label, tooltip
+from almviz.ui.widgets.controls import Choices, SteadyLabel, label, tooltip
 from almviz.ui.widgets.theme import icon
 
 _BY_BODY = "Bodies"
@@ -106,9 +106,9 @@ class Toolbar(QToolBar):
         for place, field in enumerate(FIELDS.values(), 1):
             self.field.setItemData(place, tooltip(field.help), Qt.ItemDataRole.ToolTipRole)
         self._of_a_field = [actions[name] for name in ("log", "hold")]
-        self.clock = label(style="strong")
-        self.clock.setMinimumWidth(150)
-        self.clock.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.clock, room = SteadyLabel("strong"), QWidget()
+        room.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self._play_look: tuple[str, str] | None = None
 
         self.addAction(actions["open"])
         self.addSeparator()
@@ -121,6 +121,7 @@ class Toolbar(QToolBar):
         self.addActions([actions["phase back"], actions["phase"]])
         self.addSeparator()
         self.addWidget(self.clock)
+        self.addWidget(room)
         self.addWidget(label("Colour ", "muted"))
         self.addWidget(self.field)
         self.addActions([actions["worst"], *self._of_a_field])
@@ -137,13 +138,14 @@ class Toolbar(QToolBar):
     def refresh(self) -> None:
         status = self._session.status
         word = "pause" if status.playing else "play"
-        self.play.setText(word.capitalize())
-        self.play.setIcon(icon(word, self._session.palette.panel))
+        if (look := (word, self._session.palette.panel)) != self._play_look:
+            self._play_look = look  # Any new icon has the window laid out again.
+            self.play.setText(word.capitalize())
+            self.play.setIcon(icon(*look))
         self.speed.show_choice(next(text for text in SPEEDS if SPEEDS[text] == status.speed))
         frame, field = status.frame, self._session.options.field
-        self.clock.setText(
-            f"frame {frame.index}    {'inside' if frame.inside else f'{frame.time:.3f} s'}"
-        )
+        when = "inside" if frame.inside else f"{frame.time:.3f} s"
+        self.clock.show_text(f"frame {frame.index}    {when}", may_shrink=not status.playing)
         self.field.show_choice(FIELDS[field].label if field else _BY_BODY)
         for action in self._of_a_field:
             action.setEnabled(field is not None)

@@ -1,5 +1,6 @@
 """Caption, legend and other images, laid over a 3D view."""
 
+import math
 from collections.abc import Sequence
 
 from PIL import Image
@@ -29,6 +30,7 @@ class CaptionLabels:
                 pixmap = QPixmap.fromImage(to_qimage(image))
                 pixmap.setDevicePixelRatio(ratio)
                 label.setPixmap(pixmap)
-                label.adjustSize()
+                # A label of no fixed size would have the window laid out for each new image.
+                label.setFixedSize(math.ceil(image.width / ratio), math.ceil(image.height / ratio))
             label.move(round(x / ratio), round(y / ratio))
         self._images = [image for image, _, _ in plates]

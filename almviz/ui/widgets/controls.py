@@ -35,6 +35,23 @@ def label(text: str = "", style: str = "", *, wrap: bool = False) -> QLabel:
     return widget
 
 
+class SteadyLabel(QLabel):
+    """Plain text that changes with each frame.
+
+    Its size is fixed between changes of length, or Qt would lay out the whole window each time.
+    """
+
+    def __init__(self, style: str = "") -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText)
+        self.setObjectName(style)
+
+    def show_text(self, text: str, *, may_shrink: bool) -> None:
+        self.setText(text)
+        if may_shrink:
+            self.setMinimumSize(0, 0)
+        self.setFixedSize(self.sizeHint())  # The hint is never under the least size.
+
+
 def placeholder(text: str = "") -> QLabel:
     """Make the label that says how to fill an empty panel."""
     widget = label(text, "muted", wrap=True)
