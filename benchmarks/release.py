@@ -18,6 +18,7 @@ from benchmarks.result import Result, at_least, at_most
 RELEASE = "7662c8f"
 _ROOT = Path(__file__).parents[1]
 _TURN = 6  # frames
+_REPEATS = 3
 # A frame has its measures, and ours its problems too. Each line of input asks for so many more.
 _PLAYER = """
 import sys, time, almviz
@@ -77,10 +78,9 @@ def frames() -> Iterator[Result]:
             yield at_least(f"{scene}: the release's frame / ours", theirs / ours, target, detail)
 
 
-def _in_turns(
-    checkouts: Sequence[Path], measure: Callable[[Path], float], turns: int
-) -> list[float]:
-    figures = [[*map(measure, checkouts)] for _ in range(turns)]
+def _in_turns(checkouts: Sequence[Path], measure: Callable[[Path], float]) -> list[float]:
+    """The median for each."""
+    figures = [[*map(measure, checkouts)] for _ in range(_REPEATS)]
     return [*map(statistics.median, zip(*figures, strict=True))]
 
 
@@ -96,10 +96,10 @@ def _printed(benchmark: str, pattern: str) -> Callable[[Path], float]:
 
 def window() -> Iterator[Result]:
     with _checkouts() as checkouts:
-        ours, theirs = _in_turns(checkouts, _printed("playback", r"(\d+) drawn"), 1)
+        ours, theirs = _in_turns(checkouts, _printed("playback", r"(\d+) drawn"))
         detail = f"{ours:.0f} against {theirs:.0f}, of 600"
         yield at_least("resting-patch: frames drawn / the release's", ours / theirs, 2, detail)
-        ours, theirs = _in_turns(checkouts, _printed("stall", r"own drawing, ms +(\d+)"), 1)
+        ours, theirs = _in_turns(checkouts, _printed("stall", r"own drawing, ms +(\d+)"))
         detail = f"{ours:.0f} ms against {theirs:.0f}"
         yield at_most("100 on 128: longest stall / the release's", ours / theirs, 1 / 3, detail)
 
@@ -112,6 +112,6 @@ def cold_start() -> Iterator[Result]:
             return time.perf_counter() - began
 
     with _checkouts() as checkouts:
-        ours, theirs = _in_turns(checkouts, measure, 1)
+        ours, theirs = _in_turns(checkouts, measure)
     detail = f"{ours:.3g} s against {theirs:.3g}"
     yield at_most("First step, cold cache / the release's", ours / theirs, 0.5, detail)

@@ -18,7 +18,7 @@ from almviz.core.base.errors import AlmvizError
 Check = Callable[[], None]  # a job's checkpoint
 Work = Callable[[Check], object]
 
-_NICENESS = 5  # When the cores are all busy, the window gets them before the solver.
+_NICENESS = 10  # When the cores are all busy, the window gets them before the solver.
 
 
 class AbandonedError(Exception):

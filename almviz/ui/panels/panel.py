@@ -20,6 +20,7 @@ class Panel(QWidget):
         self.session = session
         self._in_front = True
         session.changed.connect(self._refresh_if_seen)
+        session.panels_wanted.connect(self._refresh_if_seen)
 
     def refresh(self) -> None:
         raise NotImplementedError

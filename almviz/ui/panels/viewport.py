@@ -56,7 +56,8 @@ class Viewport(QWidget):
         self._camera_moved = QTimer(self, singleShot=True, interval=0)
         self._camera_moved.timeout.connect(self._place_callouts)
         self._observer = self.stage.camera.AddObserver("ModifiedEvent", self._note_camera)
-        self._driver = ""
+        self._driver, self._is_painted = "", False
+        self.plotter.frameSwapped.connect(self._note_paint, Qt.ConnectionType.SingleShotConnection)
         self._before_row: tuple[Camera, Preset | None] | None = None
         self._bookmark: Bookmark | None = None
         session.changed.connect(self.refresh)
@@ -78,7 +79,9 @@ class Viewport(QWidget):
     def refresh(self) -> None:
         status, options, subject = self._session.status, self._session.options, self.stage.subject
         # Multisampling doubles the cost of a frame on software GL, so there it waits for a pause.
-        samples = 0 if status.playing and self._is_software() else _SAMPLES
+        # The first paint has none either, which readies the shaders that playing needs.
+        is_rough = not self._is_painted or (status.playing and self._is_software())
+        samples = 0 if is_rough else _SAMPLES
         window = self.plotter.render_window
         if options.row is None:
             self._before_row = None
@@ -178,6 +181,10 @@ class Viewport(QWidget):
             is_in_view = ((seen > 0) & (seen < size)).all()
             if not is_in_view or np.ptp(seen, axis=0).max() < _LEGIBLE * size[1]:
                 self.fly(fly_to_row)
+
+    def _note_paint(self) -> None:
+        self._is_painted = True
+        QTimer.singleShot(0, self._session, self._session.changed.emit)
 
     def _note_camera(self, *_: object) -> None:
         self._camera_moved.start()

@@ -1,6 +1,7 @@
 """What the panels show: the player's newest status, and how the user looks at it."""
 
 import dataclasses
+import math
 import time
 from concurrent.futures import wait
 from typing import Any
@@ -29,11 +30,12 @@ _TICK_MS = 16
 _POLL = 0.01  # s
 # After drawing, rest this share of the time it took: the solver needs turns with the GIL.
 _REST = 0.25
-_PANELS_APART_MS = 250  # between two frames that the panels show during play
+_PANELS_APART = 0.25  # s between two frames that the panels show during play
 
 
 class Session(QObject):
     changed = Signal()
+    panels_wanted = Signal()  # now and then during play, as they skip the passing frames
     flight_wanted = Signal(object)  # with a function from `view.flights`, for the 3D view's camera
     row_chosen = Signal()
     unit_chosen = Signal(str)  # for the file that is open
@@ -50,7 +52,7 @@ class Session(QObject):
         self.zoomed_times: tuple[float, float] | None = None  # s, that all time plots show
         self._interest = Interest()
         self.is_passing = False  # while a frame is announced that only the view and the bars show
-        self._rest_until = 0.0
+        self._rest_until, self._panels_due = 0.0, math.inf
         self._sought: Problem | Note | None = None
         self._protection = Protection()
         self._protect_sources()
@@ -58,9 +60,6 @@ class Session(QObject):
         self._timer = QTimer(self, interval=_TICK_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
         self._timer.start()
-        # The panels catch up in a turn of their own, so that input can come in between.
-        self._panel_timer = QTimer(self, interval=_PANELS_APART_MS, singleShot=True)
-        self._panel_timer.timeout.connect(self.changed)
 
     @property
     def palette(self) -> Palette:
@@ -68,7 +67,6 @@ class Session(QObject):
 
     def close(self) -> None:
         self._timer.stop()
-        self._panel_timer.stop()
         self.player.close()
         self._protection.end()
 
@@ -195,8 +193,20 @@ class Session(QObject):
         is_answered = not self.player.is_busy
         status, began = self.player.status, time.perf_counter()
         has_arrived = self._sought is not None and is_answered
-        if (status is self.status and not has_arrived) or began < self._rest_until:
+        if began < self._rest_until:
             return
+        if status.playing and began >= self._panels_due:
+            # The panels catch up in a turn of their own, so that input can come in between.
+            self._panels_due = math.inf
+            self.panels_wanted.emit()
+        elif status is not self.status or has_arrived:
+            self._take(status)
+            if has_arrived:
+                self._arrive()
+        ended = time.perf_counter()
+        self._rest_until = ended + _REST * (ended - began) if status.playing else 0.0
+
+    def _take(self, status: Status) -> None:
         self._select_for(status)
         if (status.frame is not self.status.frame and not self.status.playing) or (
             status.note != self.status.note
@@ -206,16 +216,10 @@ class Session(QObject):
         if status.scene is not before.scene:
             self._protect_sources()
         self.is_passing = before.playing and status.playing and before.settings == status.settings
-        if not self.is_passing:
-            self._panel_timer.stop()
-        elif not self._panel_timer.isActive():
-            self._panel_timer.start()
+        due = min(self._panels_due, time.perf_counter() + _PANELS_APART)
+        self._panels_due = due if self.is_passing else math.inf
         self.changed.emit()
         self.is_passing = False
-        if has_arrived:
-            self._arrive()
-        ended = time.perf_counter()
-        self._rest_until = ended + _REST * (ended - began) if status.playing else 0.0
 
     def _protect_sources(self) -> None:
         if opened := self.player.opened:

@@ -1,3 +1,5 @@
+import os
+import sys
 import threading
 
 import pytest
@@ -42,3 +44,12 @@ def test_any_command_cancels_idle_work():
     worker.send(lambda _: answered.set())
     assert wait_for(answered.is_set)
     worker.close()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a priority is the whole process's")
+def test_its_thread_gives_way_to_the_window_and_no_other_does():
+    own, seen = os.nice(0), []
+    worker = Worker(lambda: None, pytest.fail)
+    worker.send(lambda _: seen.append(os.nice(0)), SAVE)
+    worker.close()
+    assert (seen, os.nice(0)) == ([min(own + 10, 19)], own)
