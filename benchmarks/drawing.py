@@ -8,6 +8,7 @@ from typing import Any
 from almviz.core.frames.fields import FIELDS
 from almviz.core.run.run import Run
 from almviz.core.scene.file import load_scene
+from almviz.core.scene.scene import Scene
 from almviz.view.options import Scope, ViewOptions
 from almviz.view.overlays import OVERLAYS
 from almviz.view.picture import offscreen_plotter, plates
@@ -18,6 +19,13 @@ from benchmarks.scenes import patch_on_plate
 
 _BARE = ViewOptions(overlays=frozenset({"edges"}))
 _ALL = ViewOptions(overlays=frozenset(OVERLAYS), scope=Scope.ALL)
+
+
+def _run_of(scene: Scene) -> Run:
+    """Its rows are written out as it steps, or the first to draw a frame would pay for them."""
+    run = Run(scene)
+    run.tree.stepper.defers_rows = False
+    return run
 
 
 def overlays() -> Iterator[Result]:
@@ -31,7 +39,7 @@ def overlays() -> Iterator[Result]:
         (patch_on_plate(100, 128), ViewOptions(), "default overlays", 2),
         (patch_on_plate(40, 48), _ALL, "all overlays", 5),
     ):
-        run, times = Run(scene), {_BARE: [], options: []}  # type: ignore[var-annotated]
+        run, times = _run_of(scene), {_BARE: [], options: []}  # type: ignore[var-annotated]
         for _ in range(20):
             run.step()
             for chosen, taken in times.items():
@@ -51,7 +59,7 @@ def overlays() -> Iterator[Result]:
 def _fields(stage: Stage, window: Any) -> Iterator[Result]:
     """Each field against none, with the same overlays. The colour bar counts with it."""
     for scene in (load_scene("drape"), load_scene("gusset-bag"), patch_on_plate(100, 128)):
-        run = Run(scene)
+        run = _run_of(scene)
         times: dict[str | None, list[float]] = {name: [] for name in (None, *FIELDS)}
         for _ in range(12):
             run.step()

@@ -1,26 +1,56 @@
-"""Where the time of a frame goes, on cloth that moves, by the clock behind the Time tab."""
+"""Where the time of a frame goes. A step's phases are timed by the clock behind the Time tab."""
 
+import contextlib
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
+from unittest import mock
 
+from almviz.core.run import branch, tree
 from almviz.core.run.run import Run
 from almviz.core.run.warm_up import warm_up
 from almviz.core.scene.file import load_scene
+from almviz.core.stepping import stepper
 from benchmarks.result import Result, shown
+from benchmarks.scenes import patch_on_plate
+
+_AFTER_STEPS = {
+    "the rows' gaps and tilts": (stepper, "DeferredRows"),
+    "crossings and strain": (stepper, "examined"),
+    "measures": (tree, "measure_frame"),
+    "problems": (branch, "find_problems"),
+}
+
+
+def _timed(seconds: dict[str, float], part: str) -> Any:
+    function = getattr(*_AFTER_STEPS[part])
+
+    def call(*arguments: Any) -> Any:
+        began, result = time.perf_counter(), function(*arguments)
+        seconds[part] += time.perf_counter() - began
+        return result
+
+    return mock.patch.object(*_AFTER_STEPS[part], call)
 
 
 def shares() -> Iterator[Result]:
     warm_up()
-    for name, frames in (("drape", 120), ("gusset-bag", 60), ("fold", 120)):
-        run, began = Run(load_scene(name)), time.perf_counter()
+    scenes = (*map(load_scene, ("drape", "gusset-bag", "fold")), patch_on_plate(32, 64))
+    for scene, frames in zip(scenes, (120, 180, 120, 60), strict=True):
         seconds: dict[str, float] = defaultdict(float)
-        for _ in range(frames):
-            run.step()
-            for phase, own in (run.frame.phase_seconds or {}).items():
-                seconds[phase] += own * run.settings.substeps
+        run = Run(scene)
+        began = time.perf_counter()
+        with contextlib.ExitStack() as stack:
+            for part in _AFTER_STEPS:
+                stack.enter_context(_timed(seconds, part))
+            for _frame in range(frames):
+                frame = run.step()
+                _ = run.problems
+                for phase, own in (frame.phase_seconds or {}).items():
+                    seconds[phase] += own * run.settings.substeps
         whole = time.perf_counter() - began
         seconds["the rest"] = whole - sum(seconds.values())
         for phase, own in seconds.items():
             if own:
-                yield shown(f"{name}: {phase}", f"{own / whole:.0%}")
+                yield shown(f"{scene.source}: {phase}", f"{own / whole:.1%}")

@@ -28,7 +28,7 @@ TwoSteps = Callable[[], None]
 
 def _ours(scene: Scene, contact: str, threads: int, *, read_out: bool = False) -> TwoSteps:
     stepper, inputs = Stepper(scene, threads), scene.inputs.changed({"contact": contact})
-    state = stepper.skip(inputs, stepper.start, 1, None)
+    state, stepper.defers_rows = stepper.skip(inputs, stepper.start, 1, None), False
 
     def two_steps() -> None:
         nonlocal state
