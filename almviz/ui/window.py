@@ -145,7 +145,8 @@ class MainWindow(QMainWindow):
         status = self.session.status
         title = " – ".join(filter(None, [status.scene.title, Path(status.file).name]))
         self.setWindowTitle(f"{title.replace('[*]', '[*][*]')}[*] – almviz")
-        self.setWindowModified(status.is_unsaved)
+        if status.is_unsaved != self.isWindowModified():  # Else the title bar is drawn again.
+            self.setWindowModified(status.is_unsaved)
         if self._theme != self.session.options.theme:
             self._theme = self.session.options.theme
             apply_theme(self, self.session.palette)

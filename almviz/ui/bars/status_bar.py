@@ -27,8 +27,11 @@ class StatusBar(QStatusBar):
             self.addWidget(widget)
         self.addPermanentWidget(self.forces)
         session.changed.connect(self.refresh)
+        session.panels_wanted.connect(self.refresh)
 
     def refresh(self) -> None:
+        if self._session.is_passing:  # Numbers that change faster could not be read.
+            return
         status = self._session.status
         frame = status.frame
         if frame.inside:

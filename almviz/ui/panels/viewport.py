@@ -51,7 +51,7 @@ class Viewport(QWidget):
             self.setAttribute(Qt.WidgetAttribute.WA_NativeWindow)
 
         self.plates: list[Placed] = []  # the caption, the legend and the colour bar
-        self._labels = CaptionLabels(self, 4)  # those, and the callouts
+        self._labels = CaptionLabels(self.plotter, 4)  # those, and the callouts
         # Callouts follow the camera. It changes many times in one move, so they wait their turn.
         self._camera_moved = QTimer(self, singleShot=True, interval=0)
         self._camera_moved.timeout.connect(self._place_callouts)

@@ -51,7 +51,7 @@ class Session(QObject):
         self.file_error = ""  # why the scene file, as it now is, cannot be loaded
         self.zoomed_times: tuple[float, float] | None = None  # s, that all time plots show
         self._interest = Interest()
-        self.is_passing = False  # while a frame is announced that only the view and the bars show
+        self.is_passing = False  # while a frame is announced that the panels skip
         self._rest_until, self._panels_due = 0.0, math.inf
         self._sought: Problem | Note | None = None
         self._protection = Protection()

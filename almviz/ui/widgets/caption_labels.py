@@ -1,6 +1,5 @@
 """Caption, legend and other images, laid over a 3D view."""
 
-import math
 from collections.abc import Sequence
 
 from PIL import Image
@@ -18,6 +17,7 @@ def to_qimage(image: Image.Image) -> QImage:
 
 class CaptionLabels:
     def __init__(self, view: QWidget, count: int) -> None:
+        """Give a `view` that has no layout, or each new image has the window laid out again."""
         self._view, self._labels = view, [QLabel(view) for _ in range(count)]
         self._images: list[Image.Image | None] = [None] * count
         for label in self._labels:
@@ -30,7 +30,6 @@ class CaptionLabels:
                 pixmap = QPixmap.fromImage(to_qimage(image))
                 pixmap.setDevicePixelRatio(ratio)
                 label.setPixmap(pixmap)
-                # A label of no fixed size would have the window laid out for each new image.
-                label.setFixedSize(math.ceil(image.width / ratio), math.ceil(image.height / ratio))
+                label.adjustSize()
             label.move(round(x / ratio), round(y / ratio))
         self._images = [image for image, _, _ in plates]
