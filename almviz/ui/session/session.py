@@ -28,8 +28,9 @@ from almviz.view.saved_look import saved_look
 
 _TICK_MS = 16
 _POLL = 0.01  # s
-# After drawing, rest this share of the time it took: the solver needs turns with the GIL.
-_REST = 0.25
+# After drawing, rest this many times as long as it took: the solver needs the GIL and the cores.
+_REST, _REST_IF_BEHIND = 0.25, 2.0
+_ON_PACE = 0.97  # of the chosen speed
 _PANELS_APART = 0.25  # s between two frames that the panels show during play
 
 
@@ -203,8 +204,9 @@ class Session(QObject):
             self._take(status)
             if has_arrived:
                 self._arrive()
-        ended = time.perf_counter()
-        self._rest_until = ended + _REST * (ended - began) if status.playing else 0.0
+        is_behind = status.pace is not None and status.pace < _ON_PACE * status.speed
+        ended, rest = time.perf_counter(), _REST_IF_BEHIND if is_behind else _REST
+        self._rest_until = ended + rest * (ended - began) if status.playing else 0.0
 
     def _take(self, status: Status) -> None:
         self._select_for(status)

@@ -1,6 +1,11 @@
+import dataclasses
 import itertools
+from types import SimpleNamespace
 
+import pytest
 from PySide6.QtCore import QEvent, QObject
+
+from almviz.ui.session import session as session_module
 
 
 def test_during_play_the_panels_show_drawn_frames_in_turns_of_their_own(open_window, monkeypatch):
@@ -40,3 +45,22 @@ def test_a_running_label_has_the_window_laid_out_only_when_it_must_grow(user, qa
     assert not is_laid_out_for("frame 1")
     assert is_laid_out_for("frame 1", may_shrink=True)
     user.window.toolbar.removeEventFilter(watch)
+
+
+@pytest.mark.parametrize(("pace", "rest"), [(None, 0.25), (1.0, 0.25), (0.5, 2.0)])
+def test_it_rests_longer_after_drawing_when_the_solver_is_behind(user, monkeypatch, pace, rest):
+    """On a made-up clock, drawing takes a second."""
+    session, now = user.session, [1e9]
+    user.rest()
+    monkeypatch.setattr(session_module, "time", SimpleNamespace(perf_counter=lambda: now[0]))
+    session.changed.connect(lambda: now.insert(0, now[0] + 1.0))
+
+    def is_taken_after(seconds):
+        now[0] += seconds
+        session.player.status = dataclasses.replace(session.status, playing=True, pace=pace)
+        session._tick()
+        return session.status is session.player.status
+
+    assert is_taken_after(0.0)
+    assert not is_taken_after(rest - 0.01)
+    assert is_taken_after(0.02)
