@@ -110,17 +110,12 @@ def pushes(law: Law, rows: Rows, row: Index, between: Vector) -> Mask:
 
 
 @formula
-def row_push(law: Law, rows: Rows, row: Index, poses: Poses, along_normal: bool) -> Push:
-    return push_at(law, rows, row, poses, witness_of(rows, row, poses.trial), along_normal)
-
-
-@formula
 def wary_push(law: Law, rows: Rows, row: int, poses: Poses) -> Push:
     """The push for a step that moves a whole piece, and so goes far if friction misleads it.
 
     The guess presses a sliding piece in, and the step is about to undo that. So a row that slid at
     its last dual update rubs with no more than the load that it had then. Once the multipliers have
-    converged, the force is that of `row_push`.
+    converged, the force is the sweeps' own.
     """
     last_load, last_drag = rows.multiplier[row], norm(load(rows.multiplier_tangent, row))
     slid = last_drag > _ON_THE_CONE * terms_of(law, rows, row).friction * last_load

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from almviz.solver.codes import Idle, Regime
+from almviz.solver.contact import push as row_laws
 from almviz.solver.contact.law import alm_response, friction_response, law_of, penalty_response
-from almviz.solver.contact.push import row_push
 from almviz.solver.contact.rows import Rows
 from almviz.solver.poses import Poses
 from almviz.solver.switches import Settings
@@ -31,7 +31,8 @@ def push_at(point, *, start=None, multiplier=0.5, **switches):
     )
     trial, before = (np.array([p, *TRIANGLE], float) for p in (point, start or point))
     law = law_of(Settings().changed(switches))
-    return row_push(law, rows, 0, Poses(before, trial, trial, trial, before), law.along_normal)
+    poses, witness = Poses(before, trial, trial, trial, before), row_laws.witness_of(rows, 0, trial)
+    return row_laws.push_at(law, rows, 0, poses, witness, law.along_normal)
 
 
 @pytest.mark.parametrize(("multiplier", "rho"), [(0.0, 1000.0), (0.3, 72.0), (4.0, 5000.0)])

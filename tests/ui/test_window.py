@@ -42,6 +42,8 @@ def test_another_solvers_run_shows_only_what_is_known(open_window, tmp_path):
     assert "direction" in drawn
     assert "normal" not in drawn
     assert [curve.colour for curve in user.docks.tilt_histogram.curves] == ["direction"]
+    user.docks.reveal("timing")
+    user.wait(lambda: user.docks.timing.why_empty.text().startswith("Another solver made this"))
     for name in user.docks.all:
         user.docks.reveal(name)
         QApplication.processEvents()

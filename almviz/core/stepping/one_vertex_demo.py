@@ -15,12 +15,11 @@ from almviz.solver.codes import Kind, Regime
 from almviz.solver.contact.law import law_of
 from almviz.solver.contact.metric import Compliance
 from almviz.solver.contact.planes import rebuild_plane
-from almviz.solver.contact.push import closest_direction, keep_push, row_push
+from almviz.solver.contact.push import Push, closest_direction, keep_push, push_at, witness_of
 from almviz.solver.contact.rows import blank_rows
-from almviz.solver.geometry.closest import combine, load_pair, witness_weights
 from almviz.solver.poses import Poses
 from almviz.solver.switches import Contact, ForceDirection, Settings
-from almviz.solver.vectors import dot, load
+from almviz.solver.vectors import Vector, dot, load
 
 Point = tuple[float, float]  # x and z, m
 
@@ -110,28 +109,31 @@ class OneVertexDemo:
 
     def read(self, point: Point) -> Reading:
         """Read both rows with P's trial at `point`. Planes and multipliers are not changed."""
-        self._poses.trial[0, _XZ] = point
-        return Reading(point, tuple(map(self._pair, range(len(_PAIRS)))), self._since_commit)
+        return self._read(point, updates=False)
 
-    @np.errstate(all="ignore")
     def sweep(self, point: Point) -> Reading:
         """Read what is applied at `point`, then update the multipliers, and commit if due."""
         self._since_commit += 1
-        reading = self.read(point)
-        for row in range(0 if self._law.penalty else len(_PAIRS)):
-            push = row_push(self._law, self.rows, row, self._poses, self._law.along_normal)
-            keep_push(self.rows, row, push)
+        reading = self._read(point, updates=not self._law.penalty)
         if self._since_commit >= self._commit_every:
             self.commit()
         return reading
 
     @np.errstate(all="ignore")
-    def _pair(self, row: int) -> PairReading:
-        rows, poses = self.rows, self._poses
-        x, n = load_pair(poses.trial, rows.vertices, row), load(rows.normal, row)
-        between = combine(witness_weights(Kind.VT, x), x)
+    def _read(self, point: Point, *, updates: bool) -> Reading:
+        law, rows, poses, pairs = self._law, self.rows, self._poses, []
+        poses.trial[0, _XZ] = point
+        for row in range(len(_PAIRS)):
+            witness = witness_of(rows, row, poses.trial)
+            push = push_at(law, rows, row, poses, witness, law.along_normal)
+            pairs.append(self._pair(row, witness[1], push))
+            if updates:
+                keep_push(rows, row, push)
+        return Reading(point, tuple(pairs), self._since_commit)
+
+    def _pair(self, row: int, between: Vector, push: Push) -> PairReading:
+        rows, poses, n = self.rows, self._poses, load(self.rows.normal, row)
         gap, d = closest_direction(between, n)
-        push = row_push(self._law, rows, row, poses, self._law.along_normal)
         return PairReading(
             witness=(poses.trial[0] - between)[_XZ],
             plane=(poses.anchor[0] - 0.5 * rows.clearance[row] * rows.normal[row])[_XZ],

@@ -32,7 +32,8 @@ class TimingPanel(Panel):
         self.listing = Listing(headings, lambda _: None)
         self.listing.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._pages = QStackedLayout(self)
-        self._pages.addWidget(placeholder("Step a frame, to see the time of each phase."))
+        self.why_empty = placeholder()
+        self._pages.addWidget(self.why_empty)
         self._pages.addWidget(self.listing)
 
     def refresh(self) -> None:
@@ -40,6 +41,11 @@ class TimingPanel(Panel):
         whole, phases = frame.step_seconds, frame.phase_seconds
         self._pages.setCurrentIndex(int(bool(whole and phases)))
         if not (whole and phases):
+            self.why_empty.setText(
+                "Step a frame, to see the time of each phase."
+                if frame.settings or frame.is_loading
+                else "Another solver made this frame, so the time of its phases is not known."
+            )
             return
         parts = {name: phases[key] for key, name in _PHASES.items()}
         parts["Python between them"] = whole - sum(parts.values())
