@@ -4,16 +4,17 @@ numba's own parallel loops would double the time to compile, and its default thr
 when two threads of the program use it at once. No result depends on who does which part.
 """
 
+import functools
 import os
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from almviz.solver.arrays import Floats, Ints
+from almviz.solver.parallel.helpers import Helper
 from almviz.solver.parallel.intrinsics import add_atomically, give_way, read_atomically
 from almviz.solver.parallel.jit import called, inline, is_compiled
 from almviz.solver.parallel.lanes import WIDTH
@@ -87,7 +88,8 @@ class Team:
     def __init__(self, threads: int = 0) -> None:
         """With `threads` = 0, there is one thread for each core."""
         self.threads = (threads or usable_cores()) if is_compiled() else 1
-        self._helpers = ThreadPoolExecutor(max(self.threads - 1, 1), "solver team")
+        self._helpers: list[Helper] = []
+        self._members: list[Member] = []
         self._rests_until, self._strikes, self._spans = 0.0, 0.0, 0.0
         self._least_sample = max(_TICKS * _clock_tick(), _LEAST_SAMPLE) if self.threads > 1 else 0.0
         self._sampled, self._busy = 0.0, 0.0  # s of calls, and of their least busy members
@@ -103,33 +105,44 @@ class Team:
             if self._rests_until and time.perf_counter() > self._rests_until:
                 self._rests_until = 0.0
             return kernel(_ALONE.member, *arguments)
-        arrivals, offers = np.zeros(size * _LINE, np.int64), np.zeros(size * _LINE)
+        members, helpers = self._gather(size)
+        arrivals = members[0].arrivals
         began, lost = time.perf_counter(), [0.0] * size
 
         def serve(rank: int) -> Result:
             before = time.thread_time()
             try:
-                return kernel(_new_member(rank, size, arrivals, offers), *arguments)
+                return kernel(members[rank], *arguments)
             except BaseException:
                 arrivals[:] = _DISBANDED  # or the others would wait for ever
                 raise
             finally:
                 lost[rank] = time.perf_counter() - began - (time.thread_time() - before)
 
-        futures = []
         try:
-            futures += [self._helpers.submit(serve, rank) for rank in range(1, size)]
+            for rank, helper in enumerate(helpers, 1):
+                helper.begin(functools.partial(serve, rank))
             result = serve(0)
-            for future in futures:
-                future.result()
+            for helper in helpers:
+                helper.wait()
         except BaseException:  # such as Ctrl+C, before every member has begun
             arrivals[:] = _DISBANDED
-            self._helpers.shutdown()
-            self._helpers = ThreadPoolExecutor(self.threads - 1, "solver team")
+            self._helpers, self._members = [], []
+            for helper in helpers:
+                helper.stop()
             raise
         took = time.perf_counter() - began
         self._rest_if_starved(took, took - max(lost) + _WAKING)
         return result
+
+    def _gather(self, size: int) -> tuple[list[Member], list[Helper]]:
+        """Members are used again, as each has reached equally many barriers when a call ends."""
+        while len(self._helpers) < size - 1:
+            self._helpers.append(Helper())
+        if len(self._members) != size:
+            arrivals, offers = np.zeros(size * _LINE, np.int64), np.zeros(size * _LINE)
+            self._members = [_new_member(rank, size, arrivals, offers) for rank in range(size)]
+        return self._members, self._helpers[: size - 1]
 
     def _rest_if_starved(self, took: float, busy: float) -> None:
         self._sampled, self._busy = self._sampled + took, self._busy + busy

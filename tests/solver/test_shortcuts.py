@@ -1,5 +1,6 @@
 """Threads, sleeping rows and reused pairs save time, and change no bit."""
 
+import threading
 import time
 
 import numpy as np
@@ -112,15 +113,24 @@ def test_no_sleeping_row_has_force_or_would_stop_a_vertex(kind):
     assert slept > 0
 
 
-def test_a_member_that_fails_does_not_leave_the_others_waiting():
+def test_a_teams_threads_end_with_it():
+    crew, threads = team.Team(3), set()
+    crew.run(10**6, lambda me: me.rank and threads.add(threading.current_thread()))
+    assert [thread.is_alive() for thread in threads] == [True, True]
+    del crew
+    wait_for(lambda: not any(thread.is_alive() for thread in threads))
+
+
+@pytest.mark.parametrize("failing", [0, 1])
+def test_a_member_that_fails_does_not_leave_the_others_waiting(failing):
     stepper = Stepper(patch_on_plate(20, 24), threads=2)
     step, crew = stepper.begin(stepper.scene.inputs, stepper.start), team.Team(2)
 
     def kernel(me):
-        if me.rank == 0:
+        if me.rank == failing:
             raise KeyboardInterrupt
         walk(me, step.law, step._work, step.schedule.table, False)
 
     with pytest.raises(KeyboardInterrupt):
         crew.run(10**6, kernel)
-    assert crew.run(10**6, lambda me: me.size) == 2
+    assert crew.run(10**6, lambda me: (me.size, me.arrivals.max())) == (2, 0)
