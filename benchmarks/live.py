@@ -24,7 +24,8 @@ _FRAMES = 1200
 
 def step_cost() -> Iterator[Result]:
     run = Run(load_scene("resting-patch"))
-    steps, frames, run.tree.stepper.defers_rows = [], [], False  # as behind the window
+    run.tree.stepper.defers_rows = False  # The window's player does the same.
+    steps, frames = [], []
     for _ in range(_FRAMES):
         began = time.perf_counter()
         steps.append(run.step().step_seconds or 0.0)

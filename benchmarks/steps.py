@@ -28,7 +28,8 @@ TwoSteps = Callable[[], None]
 
 def _ours(scene: Scene, contact: str, threads: int, *, read_out: bool = False) -> TwoSteps:
     stepper, inputs = Stepper(scene, threads), scene.inputs.changed({"contact": contact})
-    state, stepper.defers_rows = stepper.skip(inputs, stepper.start, 1, None), False
+    stepper.defers_rows = False  # With `read_out`, every row must be written out.
+    state = stepper.skip(inputs, stepper.start, 1, None)
 
     def two_steps() -> None:
         nonlocal state
