@@ -109,7 +109,7 @@ class MainWindow(QMainWindow):
 
         self.restoreGeometry(preferences.layout("geometry"))
         self.docks.restore(preferences.layout("docks"))
-        session.changed.emit()
+        session.announce()
         self.viewport.setFocus()
         QTimer.singleShot(_MAPPED_MS, self, self.docks.raise_floating)
 

@@ -26,12 +26,9 @@ class StatusBar(QStatusBar):
         for widget in (self.rows, self.cuts, self.step):
             self.addWidget(widget)
         self.addPermanentWidget(self.forces)
-        session.changed.connect(self.refresh)
-        session.panels_wanted.connect(self.refresh)
+        session.panels_wanted.connect(self.refresh)  # Faster numbers could not be read.
 
     def refresh(self) -> None:
-        if self._session.is_passing:  # Numbers that change faster could not be read.
-            return
         status = self._session.status
         frame = status.frame
         if frame.inside:

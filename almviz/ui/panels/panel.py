@@ -19,7 +19,6 @@ class Panel(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.session = session
         self._in_front = True
-        session.changed.connect(self._refresh_if_seen)
         session.panels_wanted.connect(self._refresh_if_seen)
 
     def refresh(self) -> None:
@@ -36,5 +35,5 @@ class Panel(QWidget):
         self.refresh()
 
     def _refresh_if_seen(self) -> None:
-        if self._in_front and self.isVisible() and not self.session.is_passing:
+        if self._in_front and self.isVisible():
             self.refresh()

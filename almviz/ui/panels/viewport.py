@@ -184,7 +184,7 @@ class Viewport(QWidget):
 
     def _note_paint(self) -> None:
         self._is_painted = True
-        QTimer.singleShot(0, self._session, self._session.changed.emit)
+        QTimer.singleShot(0, self._session, self._session.announce)
 
     def _note_camera(self, *_: object) -> None:
         self._camera_moved.start()

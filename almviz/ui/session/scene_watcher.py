@@ -47,8 +47,7 @@ class SceneWatcher(QTimer):
                 self._files = files
                 self._loaded_stamps = self._polled_stamps = [*map(file_stamp, files)]
             if self._session.file_error:
-                self._session.file_error = ""
-                self._session.changed.emit()
+                self._session.set_file_error("")
 
     def _poll(self) -> None:
         """Reload once a change has lasted for a whole poll, so no file is read half written."""
@@ -68,10 +67,8 @@ class SceneWatcher(QTimer):
         try:
             scene = load_scene(old.source, old.recipe.overrides)
         except AlmvizError as error:
-            session.file_error = f"{error} The run is still that of the file as it was."
-            session.changed.emit()
+            session.set_file_error(f"{error} The run is still that of the file as it was.")
             return
-        session.file_error = ""
-        session.changed.emit()
+        session.set_file_error("")
         if not _is_same(scene, old) and self._may_drop_run():
             session.player.open(scene, note=f"Reloaded {Path(old.source).name}.")

@@ -36,7 +36,7 @@ _PANELS_APART = 0.25  # s between two frames that the panels show during play
 
 class Session(QObject):
     changed = Signal()
-    panels_wanted = Signal()  # now and then during play, as they skip the passing frames
+    panels_wanted = Signal()  # with each change, but during play only now and then
     flight_wanted = Signal(object)  # with a function from `view.flights`, for the 3D view's camera
     row_chosen = Signal()
     unit_chosen = Signal(str)  # for the file that is open
@@ -52,7 +52,6 @@ class Session(QObject):
         self.file_error = ""  # why the scene file, as it now is, cannot be loaded
         self.zoomed_times: tuple[float, float] | None = None  # s, that all time plots show
         self._interest = Interest()
-        self.is_passing = False  # while a frame is announced that the panels skip
         self._rest_until, self._panels_due = 0.0, math.inf
         self._sought: Problem | Note | None = None
         self._protection = Protection()
@@ -71,13 +70,18 @@ class Session(QObject):
         self.player.close()
         self._protection.end()
 
+    def announce(self) -> None:
+        """Have every part of the window show the session as it now is."""
+        self.panels_wanted.emit()
+        self.changed.emit()
+
     def view(self, **changes: Any) -> None:
         self._set_options(**changes)
-        self.changed.emit()
+        self.announce()
 
     def zoom_times(self, times: tuple[float, float] | None) -> None:
         self.zoomed_times = times
-        self.changed.emit()
+        self.announce()
 
     def set_overlay(self, key: str, shown: bool) -> None:
         others = self.options.overlays - {key}
@@ -183,11 +187,15 @@ class Session(QObject):
 
     def say(self, remark: str) -> None:
         self.remark = remark
-        self.changed.emit()
+        self.announce()
 
     def set_preparing(self, text: str) -> None:
         self.preparing = text
-        self.changed.emit()
+        self.announce()
+
+    def set_file_error(self, text: str) -> None:
+        self.file_error = text
+        self.announce()
 
     def _tick(self) -> None:
         """Take the newest status. Those in between are never drawn."""
@@ -217,11 +225,12 @@ class Session(QObject):
         before, self.status = self.status, status
         if status.scene is not before.scene:
             self._protect_sources()
-        self.is_passing = before.playing and status.playing and before.settings == status.settings
-        due = min(self._panels_due, time.perf_counter() + _PANELS_APART)
-        self._panels_due = due if self.is_passing else math.inf
-        self.changed.emit()
-        self.is_passing = False
+        if before.playing and status.playing and before.settings == status.settings:
+            self._panels_due = min(self._panels_due, time.perf_counter() + _PANELS_APART)
+            self.changed.emit()
+        else:
+            self._panels_due = math.inf
+            self.announce()
 
     def _protect_sources(self) -> None:
         if opened := self.player.opened:
