@@ -1,7 +1,6 @@
 """What the pointer does in the 3D view: it picks, pulls, turns the camera, and reads values."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,7 @@ _HOVER_MS = 120
 _Modifier = Qt.KeyboardModifier
 
 
-def is_vtk_key(event: QEvent) -> bool:
+def _is_vtk_key(event: QEvent) -> bool:
     """Return whether VTK would act on this key. It has its own shortcuts, which must not run."""
     if not isinstance(event, QKeyEvent) or event.type() == QEvent.Type.ShortcutOverride:
         return False
@@ -32,9 +31,15 @@ def is_vtk_key(event: QEvent) -> bool:
 class Orbit:
     """A drag with the left button turns the camera. VTK's own would roll it upside down."""
 
-    def __init__(self, turn: Callable[[float, float], object]) -> None:
-        self._turn, self._is_turning = turn, False
+    def __init__(self, plotter: Any, stage: Stage) -> None:
+        self._plotter, self._stage, self._is_turning = plotter, stage, False
         self._last: QPointF | None = None
+
+    def takes_alone(self, event: QEvent) -> bool:
+        """Like `takes`, for any event of a view in which the pointer only moves the camera."""
+        if event.type() in (QEvent.Type.MouseButtonPress, QEvent.Type.Wheel):
+            self._stage.preset = None
+        return self.takes(event) if isinstance(event, QMouseEvent) else _is_vtk_key(event)
 
     def takes(self, event: QMouseEvent) -> bool:
         """Act on an event, and return whether VTK must not see it. VTK pans and zooms."""
@@ -50,7 +55,8 @@ class Orbit:
             self._last = None
         elif (move := where - self._last).manhattanLength() > _CLICK_SLOP or self._is_turning:
             self._last, self._is_turning = where, True
-            self._turn(-_DEGREES_PER_PIXEL * move.x(), _DEGREES_PER_PIXEL * move.y())
+            self._stage.turn(-_DEGREES_PER_PIXEL * move.x(), _DEGREES_PER_PIXEL * move.y())
+            self._plotter.render()
         return True
 
 
@@ -58,7 +64,7 @@ class Pointer(QObject):
     def __init__(self, session: Session, plotter: Any, stage: Stage) -> None:
         super().__init__(plotter)
         self._session, self._plotter, self._stage = session, plotter, stage
-        self._orbit = Orbit(self._turn)
+        self._orbit = Orbit(plotter, stage)
         self._grip = Grip(session, plotter, stage, self._vertex_at)
         self._pressed_at: QPointF | None = None
         self._resting_at: QPointF | None = None
@@ -77,17 +83,13 @@ class Pointer(QObject):
         if event.type() in (QEvent.Type.Wheel, QEvent.Type.Leave):
             self._rest_at(None)
         if not isinstance(event, QMouseEvent):
-            return is_vtk_key(event)
+            return _is_vtk_key(event)
         self._track(event)
         return self._grip.takes(event, is_drag=self._pressed_at is None) or self._orbit.takes(event)
 
     def look_again(self) -> None:
         """The readout is of the frame in view, so it goes when that changes."""
         self._rest_at(self._resting_at)
-
-    def _turn(self, around: float, over: float) -> None:
-        self._stage.turn(around, over)
-        self._plotter.render()
 
     def _track(self, event: QMouseEvent) -> None:
         kind, where = event.type(), event.position()

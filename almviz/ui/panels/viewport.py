@@ -8,14 +8,12 @@ import numpy as np
 from PIL import Image
 from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QVBoxLayout, QWidget
-from pyvistaqt import QtInteractor
 
 from almviz.core.recording.bookmark import Bookmark, Camera
 from almviz.core.why.finding import Finding
+from almviz.ui.panels.plotter_view import StageView
 from almviz.ui.panels.pointer import Pointer
 from almviz.ui.session.session import Session
-from almviz.ui.widgets.caption_labels import CaptionLabels
 from almviz.view.camera import Preset
 from almviz.view.fault import show_finding
 from almviz.view.flights import fly_to_row, fly_to_selection
@@ -23,7 +21,6 @@ from almviz.view.picture import callout_sheet, plates, take_picture
 from almviz.view.plates import Placed
 from almviz.view.row_figure import row_figure
 from almviz.view.sizes import REPORT_SIZE
-from almviz.view.stage import Stage
 from almviz.view.subject import Subject
 
 _LEGIBLE = 0.3  # of the view's height, that a chosen row must span
@@ -32,30 +29,19 @@ _SAMPLES = 4  # for each pixel, to smooth edges
 _SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
 
 
-class Viewport(QWidget):
+class Viewport(StageView):
     def __init__(self, session: Session) -> None:
-        super().__init__()
+        super().__init__(multi_samples=0)
         self._session = session
-        self.plotter = QtInteractor(self, auto_update=False, multi_samples=0)
-        self.plotter.setAcceptDrops(False)  # the window opens dropped files
-        self.stage = Stage(self.plotter)
         self.pointer = Pointer(session, self.plotter, self.stage)
         self.plotter.installEventFilter(self)
         self.setFocusProxy(self.plotter)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.plotter)
         if QGuiApplication.platformName() == "xcb":  # The other platforms are not tested with it.
             # With a surface of its own, a new frame does not send all the window through OpenGL.
             self.setAttribute(Qt.WidgetAttribute.WA_DontCreateNativeAncestors)
             self.setAttribute(Qt.WidgetAttribute.WA_NativeWindow)
 
         self.plates: list[Placed] = []  # the caption, the legend and the colour bar
-        self._labels = CaptionLabels(self.plotter, 4)  # those, and the callouts
-        # Callouts follow the camera. It changes many times in one move, so they wait their turn.
-        self._camera_moved = QTimer(self, singleShot=True, interval=0)
-        self._camera_moved.timeout.connect(self._place_callouts)
-        self._observer = self.stage.camera.AddObserver("ModifiedEvent", self._note_camera)
         self._driver, self._is_painted = "", False
         self.plotter.frameSwapped.connect(self._note_paint, Qt.ConnectionType.SingleShotConnection)
         self._before_row: tuple[Camera, Preset | None] | None = None
@@ -69,12 +55,8 @@ class Viewport(QWidget):
 
     def shut_down(self) -> None:
         self._session.changed.disconnect(self.refresh)
-        self.plotter.removeEventFilter(self)
-        self.stage.camera.RemoveObserver(self._observer)
-        self._camera_moved.stop()
         self.pointer.takes(QEvent(QEvent.Type.Leave))
-        self.stage.close()
-        self.plotter.close()
+        super().shut_down()
 
     def refresh(self) -> None:
         status, options, subject = self._session.status, self._session.options, self.stage.subject
@@ -186,13 +168,10 @@ class Viewport(QWidget):
         self._is_painted = True
         QTimer.singleShot(0, self._session, self._session.announce)
 
-    def _note_camera(self, *_: object) -> None:
-        self._camera_moved.start()
-
     def _fit(self) -> None:
         if self.stage.subject:
             self.stage.show(self.stage.subject, self.devicePixelRatioF())
-            self.stage.refit(self.plotter.width() / max(self.plotter.height(), 1))
+            self._refit()
             self._place_plates()
 
     def _is_software(self) -> bool:
@@ -203,15 +182,14 @@ class Viewport(QWidget):
 
     def _pixels(self) -> tuple[tuple[int, int], float]:
         """The view's size in device pixels, and the scale of its text."""
-        ratio, size = self.devicePixelRatioF(), self.plotter.size()
-        scale = ratio * min(max(size.height() / _ROOMY, 0.8), 1.0)
-        return (round(ratio * size.width()), round(ratio * size.height())), scale
+        shrunk = min(max(self.plotter.height() / _ROOMY, 0.8), 1.0)
+        return self._device_size(), shrunk * self.devicePixelRatioF()
 
     def _place_plates(self) -> None:
         self.plates = plates(self.stage, self._session.status, *self._pixels(), is_short=True)
         self._place_callouts()
 
-    def _place_callouts(self, *_: object) -> None:
+    def _place_callouts(self) -> None:
         if self.stage.subject:
             self._labels.show(
                 [*self.plates, callout_sheet(self.stage, self.plates, *self._pixels())]

@@ -6,18 +6,16 @@ import numpy as np
 import pyqtgraph as pg
 from PIL import Image
 from PySide6.QtCore import QEvent, QObject
-from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
-from pyvistaqt import QtInteractor
 
 from almviz.core.analysis.frame_queries import why_none_is_pushed
 from almviz.core.analysis.ledger import drift_heading, summed_lines
 from almviz.core.frames.rows import Moment
 from almviz.core.study.comparison import ComparedRun, Comparison, RunAtTime
 from almviz.ui.panels.ledger import LEDGER_CURVES
-from almviz.ui.panels.pointer import Orbit, is_vtk_key
+from almviz.ui.panels.plotter_view import PlotterView
+from almviz.ui.panels.pointer import Orbit
 from almviz.ui.panels.tilt_histogram import show_tilts
-from almviz.ui.widgets.caption_labels import CaptionLabels
 from almviz.ui.widgets.controls import label
 from almviz.ui.widgets.curve import Curve, Line
 from almviz.ui.widgets.edge_on import EdgeOnDiagram
@@ -42,30 +40,21 @@ def _run_curves(comparison: Comparison) -> list[Curve]:
     ]
 
 
-class GridView(QWidget):
+class GridView(PlotterView):
     """The runs in 3D, side by side under one camera."""
 
     def __init__(self, comparison: Comparison, options: ViewOptions) -> None:
-        super().__init__()
-        shape = grid_shape(len(comparison.compared_runs))
-        self.plotter = QtInteractor(
-            self, auto_update=False, multi_samples=0, shape=shape, border=False
-        )
-        self.plotter.setAcceptDrops(False)
-        self._orbit = Orbit(self._turn)
-        self.plotter.installEventFilter(self)
+        count = len(comparison.compared_runs)
+        super().__init__(count + 1, multi_samples=0, shape=grid_shape(count), border=False)
         self.grid = StageGrid(self.plotter, comparison, options)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.plotter)
-        self.setMinimumSize(400, 260)
-        self._plates = CaptionLabels(self, len(comparison.compared_runs) + 1)
+        self._orbit = Orbit(self.plotter, self.grid.stages[0])
         self._at_times: Sequence[RunAtTime] = ()
+        self.setMinimumSize(400, 260)
+        self.plotter.installEventFilter(self)
 
     def shut_down(self) -> None:
-        self.plotter.removeEventFilter(self)
         self.grid.close()
-        self.plotter.close()
+        super().shut_down()
 
     def show_runs(self, at_times: Sequence[RunAtTime]) -> None:
         self._at_times = at_times
@@ -84,24 +73,15 @@ class GridView(QWidget):
             self.grid.show(self._at_times or at_times, self.devicePixelRatioF())
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        is_drag = isinstance(event, QMouseEvent) and event.type() == QEvent.Type.MouseButtonPress
-        if is_drag or event.type() == QEvent.Type.Wheel:
-            self.grid.stages[0].preset = None
-        elif event.type() == QEvent.Type.Resize and self._at_times:
+        if event.type() == QEvent.Type.Resize and self._at_times:
             self._fit()
-        return self._orbit.takes(event) if isinstance(event, QMouseEvent) else is_vtk_key(event)
-
-    def _turn(self, around: float, over: float) -> None:
-        self.grid.stages[0].turn(around, over)
-        self.plotter.render()
+        return self._orbit.takes_alone(event)
 
     def _fit(self) -> None:
-        ratio, size = self.devicePixelRatioF(), self.plotter.size()
-        rows, columns = self.grid.shape
+        size, (rows, columns) = self.plotter.size(), self.grid.shape
         self.grid.stages[0].refit(size.width() * rows / max(size.height() * columns, 1))
-        text_scale = ratio * (0.75 if columns > 2 else 0.88)
-        pixels = (round(ratio * size.width()), round(ratio * size.height()))
-        self._plates.show(self.grid.plates(pixels, text_scale))
+        text_scale = self.devicePixelRatioF() * (0.75 if columns > 2 else 0.88)
+        self._labels.show(self.grid.plates(self._device_size(), text_scale))
 
 
 class TopView(Graph):
