@@ -1,7 +1,6 @@
 """The mesh formats, and how a file of each is read. Errors are ValueErrors written for users."""
 
 import contextlib
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -49,17 +48,6 @@ def unknown_format(suffix: str) -> str:
     """Say that a format is not read, and which are."""
     files = f"{suffix[:20]} files" if suffix else "a mesh whose name has no extension"
     return f"almviz does not read {files}. The mesh formats are {listed(MESH_SUFFIXES)}."
-
-
-def parse_faces(content: bytes, suffix: str) -> Faces:
-    if not content:
-        raise ValueError("the file is empty.")
-    if suffix in _PARSERS:
-        return _PARSERS[suffix](content)
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, f"mesh{suffix}")).write_bytes(content)
-        (faces,) = read_faces([path])
-    return faces
 
 
 def read_faces(paths: Sequence[Path]) -> Iterator[Faces]:

@@ -12,7 +12,6 @@ from almviz.core.meshes.faces import Faces, check_corners, check_counts
 from almviz.core.meshes.formats import (
     SPLITTING_SUFFIXES,
     is_mesh,
-    parse_faces,
     read_bytes,
     read_faces,
     unknown_format,
@@ -80,10 +79,6 @@ def read_mesh(path: Path) -> Mesh:
     for old in list(_cache)[:-_CACHE_SIZE]:
         _cache.pop(old, None)
     return mesh
-
-
-def parse_mesh(content: bytes, suffix: str) -> Mesh:
-    return _mesh_of(parse_faces(content, suffix), suffix)
 
 
 def check_faces(faces: Faces, suffix: str) -> None:

@@ -2,13 +2,23 @@
 
 import json
 import struct
+import tempfile
+from pathlib import Path
 
 import numpy as np
+
+from almviz.core.meshes.reading import read_mesh
 
 # A quad and a triangle, so that faces of two sizes meet.
 POINTS = [(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0), (2, 0.5, 0.25)]
 FACES = [(0, 1, 2, 3), (1, 4, 2)]
 TRIANGLES = [[0, 1, 2], [0, 2, 3], [1, 4, 2]]
+
+
+def parse_mesh(content, suffix):
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, f"mesh{suffix}")).write_bytes(content)
+        return read_mesh(path)
 
 
 def words(values):

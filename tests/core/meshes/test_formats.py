@@ -5,7 +5,7 @@ import pytest
 import pyvista as pv
 
 from almviz.core.analysis.exports import write_obj
-from almviz.core.meshes.reading import parse_mesh, read_mesh
+from almviz.core.meshes.reading import read_mesh
 from tests.core.meshes.samples import (
     FACES,
     POINTS,
@@ -13,6 +13,7 @@ from tests.core.meshes.samples import (
     TEXTS,
     TRIANGLES,
     obj,
+    parse_mesh,
     ply,
     stl,
     strips,

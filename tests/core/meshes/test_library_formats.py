@@ -13,10 +13,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from almviz.core.base.errors import InputError
 from almviz.core.meshes.formats import read_faces
 from almviz.core.meshes.gltf import read_gltf
-from almviz.core.meshes.reading import parse_mesh, read_mesh
+from almviz.core.meshes.reading import read_mesh
 from almviz.core.scene.file import load_scene, source_files
 from almviz.core.scene.unit_check import body_size, unit_problems
-from tests.core.meshes.samples import POINTS, TRIANGLES, glb, gltf, usd_mesh
+from tests.core.meshes.samples import POINTS, TRIANGLES, glb, gltf, parse_mesh, usd_mesh
 from tests.support import FAULTY_SCENES
 
 UPRIGHT = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # It turns row vectors from y up to z up.

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from almviz.core.meshes import primitives
-from almviz.core.meshes.reading import parse_mesh
 from almviz.core.scene.file import load_scene
-from tests.core.meshes.samples import POINTS, obj
+from tests.core.meshes.samples import POINTS, obj, parse_mesh
 from tests.support import play
 
 

@@ -7,11 +7,10 @@ import pytest
 
 from almviz.core.base.errors import InputError
 from almviz.core.frames.breakpoints import parse_condition
-from almviz.core.meshes.reading import parse_mesh
 from almviz.core.scene.file import load_scene
 from almviz.core.scene.overrides import split_assignment
 from almviz.core.study.plan import parse_variation
-from tests.core.meshes.samples import SAMPLES, obj
+from tests.core.meshes.samples import SAMPLES, obj, parse_mesh
 
 TOKENS = [
     *b"0 -1 3 1e308 -1e308 1e-320 nan inf 99999999999999999999999 4294967295 true".split(),
