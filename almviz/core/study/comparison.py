@@ -1,6 +1,5 @@
 """A few runs on one clock."""
 
-import dataclasses
 import itertools
 import threading
 from collections.abc import Callable
@@ -16,9 +15,8 @@ from almviz.core.base.errors import InputError
 from almviz.core.frames.events import listed_events, words_of_edits
 from almviz.core.frames.frame import Frame
 from almviz.core.frames.series import TIME_TOLERANCE, Series
-from almviz.core.frames.shape import lost_vertices
 from almviz.core.run.history import DEFAULT_BUDGET
-from almviz.core.run.last_good import last_good
+from almviz.core.run.last_good import drawn_poses, with_last_good
 from almviz.core.run.opening import Opened, files_of, scene_of
 from almviz.core.run.run import Run
 from almviz.core.scene.scene import Scene
@@ -90,9 +88,7 @@ class ComparedRun:
         index = self.series.frame_at(time)
         with self._stepping:
             frame = self.run.branch.frame(index, checkpoint)
-            if frame.has_blown_up:
-                earlier = last_good(self.scene, self.run.branch, frame)
-                frame = dataclasses.replace(frame, last_good=earlier)
+            frame = with_last_good(self.scene, self.run.branch, frame)
         is_past_end = self.figures.stopped and time > frame.time + TIME_TOLERANCE
         failure = f"failed after {frame.time:.2f} s" if is_past_end else ""
         if frame.has_blown_up:
@@ -226,10 +222,6 @@ class Comparison:
         if last < branch.last:
             branch.log, branch.failure = branch.log.copy_until(last), None
         run.measure_all(checkpoint)
-        positions = [run.scene.start]  # A frame that has blown up is drawn as the one before it.
-        for index in range(last + 1):
-            own = branch.positions(index)
-            positions.append(positions[-1] if len(lost_vertices(run.scene, own)) else own)
-        del positions[0]
+        positions = drawn_poses(run.scene, branch, last)
         figures = figures_from(run, self.seconds, self.inspect_at)
         return ComparedRun(case=case, run=run, positions=positions, seeds=[figures])

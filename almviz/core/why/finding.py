@@ -1,6 +1,5 @@
 """A finding: when and where a run first shows a symptom, and all that it knows there."""
 
-import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +11,7 @@ from almviz.core.frames.frame import Frame
 from almviz.core.frames.notes import Note
 from almviz.core.frames.series import Series
 from almviz.core.run.branch import Branch
-from almviz.core.run.last_good import last_good
+from almviz.core.run.last_good import with_last_good
 from almviz.core.run.run import Run
 from almviz.core.scene.scene import Scene
 from almviz.core.stepping.phase_frames import Convergence
@@ -68,9 +67,7 @@ def examine(
     first = symptom.first_frame(scene, branch) if symptom else None
     symptom = None if first is None else symptom
     index = branch.last if first is None or (symptom and symptom.is_of_the_end) else first
-    frame, series = branch.frame(index, checkpoint), branch.series
-    if frame.has_blown_up:
-        frame = dataclasses.replace(frame, last_good=last_good(scene, branch, frame))
+    frame, series = with_last_good(scene, branch, branch.frame(index, checkpoint)), branch.series
     key = symptom.measure(branch, index) if symptom else "drift"
     name, _, measure = key.rpartition(".")
     problem = symptom.problem(scene, branch) if isinstance(symptom, HasProblem) else None
