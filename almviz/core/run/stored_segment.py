@@ -78,22 +78,25 @@ class StoredSegment(SteppedSegment):
         try:
             frame = super().frame(branch, index, checkpoint)
         except StepError as error:
-            outcome = f"fails ({error})"
-        else:
-            stored = self.stored.positions(index)
-            apart = float(np.abs(frame.positions - stored).max())
-            if apart == 0.0:
-                return _as_recomputed(frame)
-            if apart <= _ROUNDING * branch.inputs_after(index - 1).settings.margin:
-                caveat = (
-                    "The rows are from stepping again, which rounds otherwise: its positions "
-                    f"differ from the stored ones by up to {quantity(apart, 'm')}."
-                )
-                return dataclasses.replace(_as_recomputed(frame), positions=stored, caveat=caveat)
-            outcome = (
-                f"gives other positions, by up to {quantity(apart, 'm')}, "
-                "as can happen with another version or processor"
+            return self._with_derived_rows(branch, index, f"fails ({error})")
+        stored = self.stored.positions(index)
+        apart = float(np.abs(frame.positions - stored).max())
+        if apart == 0.0:
+            return _as_recomputed(frame)
+        if apart <= _ROUNDING * branch.inputs_after(index - 1).settings.margin:
+            caveat = (
+                "The rows are from stepping again, which rounds otherwise: its positions "
+                f"differ from the stored ones by up to {quantity(apart, 'm')}."
             )
+            return dataclasses.replace(_as_recomputed(frame), positions=stored, caveat=caveat)
+        outcome = (
+            f"gives other positions, by up to {quantity(apart, 'm')}, "
+            "as can happen with another version or processor"
+        )
+        return self._with_derived_rows(branch, index, outcome)
+
+    def _with_derived_rows(self, branch: Branch, index: int, outcome: str) -> Frame:
+        """`outcome` says what came of stepping again."""
         caveat = (
             f"This is the stored frame, and its forces are not known. Stepping again {outcome}."
         )
