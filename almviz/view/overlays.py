@@ -110,8 +110,7 @@ def _vertices(subject: Subject, which: Flags) -> Floats:
 def _held_vertices(*, driven: bool) -> Callable[[Subject], Floats]:
     def build(subject: Subject) -> Floats:
         scene, cloth = subject.scene, subject.scene.cloth
-        is_of_fixed_body = np.array([body.fixed for body in scene.bodies])[cloth.body]
-        is_held = ~subject.free & ~is_of_fixed_body & (cloth.shape_of < 0)
+        is_held = ~subject.free & ~scene.is_of_fixed_body & (cloth.shape_of < 0)
         return _vertices(subject, is_held & (cloth.driven == driven))
 
     return build

@@ -68,8 +68,7 @@ def _lost_label(subject: Subject) -> str:
 def _section(subject: Subject) -> Floats:
     if not (plane := subject.options.section):
         return NOTHING
-    positions, moving = subject.frame.drawn_positions, subject.scene.cloth.moving
-    return section.outline(plane, positions[moving] if moving.any() else positions)
+    return section.outline(plane, subject.scene.moving_points(subject.frame.drawn_positions))
 
 
 def _section_label(subject: Subject) -> str:

@@ -147,8 +147,8 @@ class Subject:
         assert rows is not None
         assert geometry
         if options.hidden or options.cleared:
-            is_fixed = np.array([body.fixed for body in self.scene.bodies])[self.scene.cloth.body]
-            chosen = chosen[(self.has_marks & ~is_fixed)[rows.vertices[chosen]].any(axis=1)]
+            is_drawn = self.has_marks & ~self.scene.is_of_fixed_body
+            chosen = chosen[is_drawn[rows.vertices[chosen]].any(axis=1)]
         if options.section:
             chosen = chosen[options.section.keeps(0.5 * np.add(*rows.witnesses(chosen, geometry)))]
         return chosen

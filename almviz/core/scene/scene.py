@@ -101,6 +101,11 @@ class Scene:
         return np.array([body.first_vertex for body in self.bodies])
 
     @functools.cached_property
+    def is_of_fixed_body(self) -> Flags:
+        """(V,) whether each vertex's body is fixed as a whole."""
+        return np.array([body.fixed for body in self.bodies])[self.cloth.body]
+
+    @functools.cached_property
     def stands_for_body(self) -> Flags:
         """(V,) the vertices that a body's measures are of: its free ones, or else all of them."""
         free = self.cloth.free
@@ -176,9 +181,11 @@ class Scene:
         return self._of_bodies(edges_of(self.cloth.triangles), fixed=False)
 
     def _of_bodies(self, lines: Ints, *, fixed: bool) -> Ints:
-        return lines[
-            np.array([b.fixed == fixed for b in self.bodies])[self.cloth.body[lines[:, 0]]]
-        ]
+        return lines[self.is_of_fixed_body[lines[:, 0]] == fixed]
+
+    def moving_points(self, positions: Floats) -> Floats:
+        """Those of the vertices that can move, or all of them if none can."""
+        return positions[self.cloth.moving] if self.cloth.moving.any() else positions
 
     def lateral(self, vectors: Floats) -> Floats:
         """The length of each vector's part across gravity."""

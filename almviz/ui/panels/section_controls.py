@@ -75,11 +75,8 @@ class SectionControls(QWidget):
         self._shown = section
 
     def _points(self) -> Floats:
-        moving, positions = (
-            self._session.status.scene.cloth.moving,
-            self._session.status.frame.drawn_positions,
-        )
-        return positions[moving] if moving.any() else positions
+        status = self._session.status
+        return status.scene.moving_points(status.frame.drawn_positions)
 
     def _levels(self, section: Section) -> tuple[float, float]:
         levels = self._points() @ section.normal

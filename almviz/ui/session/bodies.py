@@ -38,5 +38,5 @@ def cut(session: Session, normal: Floats) -> None:
     elif len(solids := scene.cloth.tetrahedra):  # Only a solid has an inside.
         points = positions[scene.cloth.body == scene.cloth.body[solids[0, 0]]]
     else:
-        points = positions[scene.cloth.moving] if scene.cloth.moving.any() else positions
+        points = scene.moving_points(positions)
     session.view(section=section_through(points.mean(axis=0), normal))
