@@ -17,7 +17,7 @@ from almviz.core.scene.edited_cloth import (
     value_in,
 )
 from almviz.core.scene.keys import BODY_KEYS, SCENE_KEYS, List, within
-from almviz.core.scene.overrides import parse_value
+from almviz.core.scene.overrides import typed_value
 from almviz.core.scene.scene import Scene
 from almviz.solver.cloth import Cloth
 from almviz.solver.domains import Number, reworded, suggestion, wrong_value
@@ -64,7 +64,7 @@ def is_edit(key: str) -> bool:
 
 def with_edits(scene: Scene, inputs: Inputs, changes: Mapping[str, object]) -> Inputs:
     """Apply the changes that are no switches. Raises ValueError, in words for the user."""
-    typed = {k: parse_value(v) if isinstance(v, str) else v for k, v in changes.items()}
+    typed = {k: typed_value(v) for k, v in changes.items()}
     pulls = [value for key, value in typed.items() if key.casefold() == PULL]
     wanted = {_edit_key(scene, key): typed[key] for key in typed if key.casefold() != PULL}
     if wanted:

@@ -32,7 +32,7 @@ def parse_value(text: str) -> object:
     return text
 
 
-def _typed(value: object, key: Key | None = None) -> object:
+def typed_value(value: object, key: Key | None = None) -> object:
     """Parse text from a command line into a value, unless the key holds text."""
     if isinstance(value, str) and not (key and isinstance(key.domain, Text)):
         return parse_value(value)
@@ -61,7 +61,7 @@ def apply_override(document: dict[str, Any], key: str, value: object) -> bool:
 
 
 def checked_value(name: str, domain: Any, value: object, key: Key | None = None) -> object:
-    typed = _typed(value, key)
+    typed = typed_value(value, key)
     try:
         domain.check(typed)
     except ValueError as error:
@@ -77,9 +77,9 @@ def _set_body_key(body: dict[str, Any], name: str, value: object) -> None:
     }
     outer, _, inner = name.partition(".")
     if name in SHAPE_KEYS:
-        typed: object = folded(_typed(value), name)
+        typed: object = folded(typed_value(value), name)
     elif name == "drive":
-        typed = _typed(value)
+        typed = typed_value(value)
     elif name in keys:
         typed = checked_value(name, keys[name].domain, value, keys[name])
     else:

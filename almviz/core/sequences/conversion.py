@@ -45,16 +45,12 @@ class SequenceRecording(Recording):
     """Its `path` is the temporary file's, and its scene's source is what the user gave."""
 
     def __init__(self, source: str, copy: _Copy, given: dict[str, Any]) -> None:
-        overrides = tuple(f"{key}={_text(value)}" for key, value in given.items())
+        overrides = tuple(f"{key}={format_value(value)}" for key, value in given.items())
         scene = Recording(str(copy.path)).scene
         scene = dataclasses.replace(scene, source=source, overrides=overrides)
         super().__init__(str(copy.path), scene)
         self.file.source, self.files = source, copy.files
         self._copy = copy  # It is set last, so that the file is closed before it is removed.
-
-
-def _text(value: object) -> str:
-    return ",".join(map(format_value, value)) if isinstance(value, tuple) else format_value(value)
 
 
 def _terminal_progress(paths: Sequence[Path]) -> Iterable[Path]:

@@ -15,7 +15,7 @@ from almviz.core.frames.series import TIME_TOLERANCE
 from almviz.core.meshes.formats import is_mesh
 from almviz.core.run.opening import Opened, has_given_frames, open_source
 from almviz.core.scene.file import load_scene
-from almviz.core.scene.overrides import parse_value, split_assignment
+from almviz.core.scene.overrides import split_assignment, typed_value
 from almviz.core.scene.scene import Scene
 from almviz.core.scene.switch_text import format_value
 from almviz.core.sequences.assumptions import sequence_key
@@ -71,7 +71,7 @@ class Case:
     @property
     def settings(self) -> dict[str, object]:
         given = dict(self.overrides) | dict(self.values)
-        return {key: parse_value(v) if isinstance(v, str) else v for key, v in given.items()}
+        return {key: typed_value(v) for key, v in given.items()}
 
     def titled(self, scene: Scene) -> Opened:
         """Return what to open in this case's own window, with its label in the title.
@@ -128,7 +128,7 @@ class Study:
         if not self.scenes and (self.vary or is_set):
             raise InputError("a recording cannot be varied or set. Add a scene, or leave that out.")
         for key, values in self.vary.items():
-            typed = [parse_value(v) if isinstance(v, str) else v for v in values]
+            typed = [typed_value(v) for v in values]
             distinct = {str(float(v) if isinstance(v, int) else v).casefold() for v in typed}
             if len(distinct) < len(typed):
                 raise InputError(f"{key} has the same value twice. Give each once.")
