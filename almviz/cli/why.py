@@ -108,7 +108,7 @@ def execute(options: Options) -> int:
     code = _make_trials(inquiry, options.jobs or 0)
     if options.json:
         print_json(answer.record(inquiry, finding))
-    elif sentences := [*answer.answer(inquiry), *answer.unfinished(inquiry)]:
+    elif sentences := answer.final_answer(inquiry):
         if table := answer.table(inquiry):
             print()
             print_table(table)

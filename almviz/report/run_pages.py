@@ -76,7 +76,7 @@ def write_inquiry(
         kind="why",
         command=inquiry.command,
         headline=answer.headline(inquiry, finding),
-        answer=[*answer.answer(inquiry), *answer.unfinished(inquiry)],
+        answer=answer.final_answer(inquiry),
         trials=answer.table(inquiry),
         trials_key=answer.TABLE_KEY,
         **_content(finding, picture),

@@ -143,11 +143,16 @@ def answer(inquiry: Inquiry) -> list[str]:
     return sentences
 
 
-def unfinished(inquiry: Inquiry) -> list[str]:
+def _unfinished(inquiry: Inquiry) -> list[str]:
     search = inquiry.search
     if not search or search.is_complete:
         return []
     return [f"The search was stopped after {counted(search.done, 'run')}, and is not complete."]
+
+
+def final_answer(inquiry: Inquiry) -> list[str]:
+    """The answer once no more trials will come. It says so if some were left out."""
+    return [*answer(inquiry), *_unfinished(inquiry)]
 
 
 def table_line(search: Search, trial: Trial) -> list[str]:
@@ -207,9 +212,9 @@ def record(inquiry: Inquiry, finding: Finding) -> dict[str, Any]:
         "body": finding.body,
         "vertex": finding.vertex,
         "evidence": [headline(inquiry, finding), *(evidence(finding) if symptom else ())],
-        "answer": [*answer(inquiry), *unfinished(inquiry)],
+        "answer": final_answer(inquiry),
         **lists,
-        "complete": not unfinished(inquiry),
+        "complete": not _unfinished(inquiry),
     }
 
 
@@ -221,7 +226,7 @@ def markdown(inquiry: Inquiry, finding: Finding) -> str:
 
     parts = [
         f"**{escaped(headline(inquiry, finding))}**\n",
-        bullets([*answer(inquiry), *unfinished(inquiry)]),
+        bullets(final_answer(inquiry)),
         markdown_table(lines) if (lines := table(inquiry)) else "",
         f"What the run shows:\n\n{bullets(evidence(finding))}" if finding.symptom else "",
         f"To reproduce:\n\n    {inquiry.command}\n",

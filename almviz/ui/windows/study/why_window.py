@@ -160,10 +160,8 @@ class WhyWindow(StudyWindow):
         self.progress.setFormat("%v of %m runs")
 
     def _show_answer(self, *, is_busy: bool) -> None:
-        sentences = answer.answer(self.inquiry)
-        if not is_busy:
-            sentences += answer.unfinished(self.inquiry)
-        elif not sentences and self.inquiry.search:
+        sentences = answer.answer(self.inquiry) if is_busy else answer.final_answer(self.inquiry)
+        if is_busy and not sentences and self.inquiry.search:
             sentences = ["The trials are running."]
         bar = self.text.verticalScrollBar()
         place = bar.value()
