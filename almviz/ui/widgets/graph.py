@@ -142,6 +142,11 @@ class Graph(QWidget):
         self.data = lines
         return self.use_curves(list(lines))
 
+    def draw_lines(self, lines: dict[Curve, Line]) -> None:
+        """Draw every point as it is. A curve breaks at NaN."""
+        for item, line in zip(self.set_lines(lines), lines.values(), strict=True):
+            item.setData(*line, connect="finite")
+
     def thicken(self, factor: float) -> None:
         for curve, item in self.curves.items():
             item.setPen(dataclasses.replace(curve, width=factor * curve.width).pen(self.colours))

@@ -182,8 +182,7 @@ class ExplainerWindow(QWidget):
         lines = {
             c: (times, np.array([r.force for r in readings[way]])) for way, c in _CURVES.items()
         }
-        for item, line in zip(self.graph.set_lines(lines), lines.values(), strict=True):
-            item.setData(*line)
+        self.graph.draw_lines(lines)
         top = 1.08 * max(1.0, *(float(forces.max()) for _, forces in lines.values()))
         self._outside.setData(
             times, np.array([0.0 if r.is_inside_margin else top for r in readings[Way.PENALTY]])

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QSize, QTimer
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
-from PySide6.QtWidgets import QApplication, QMainWindow, QProgressBar
+from PySide6.QtWidgets import QApplication, QMainWindow, QProgressBar, QVBoxLayout, QWidget
 
 from almviz.core.base.guard import Protection
 from almviz.core.player.worker import Worker
@@ -49,6 +49,17 @@ class StudyWindow(QMainWindow):
     def expect_3d_view(self) -> None:
         """Without this, Qt makes the window anew for its first view, so that it blinks."""
         QOpenGLWidget(self).hide()
+
+    def show_column(self, stretches: dict[QWidget, int]) -> None:
+        """Fill the window with these, one above the other."""
+        centre = QWidget()
+        centre.setObjectName("panel")
+        layout = QVBoxLayout(centre)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        for widget, stretch in stretches.items():
+            layout.addWidget(widget, stretch)
+        self.setCentralWidget(centre)
 
     def poll(self) -> None:
         """Show what the worker has done."""

@@ -115,9 +115,7 @@ class TopView(Graph):
         ):
             x, y = compared.outline(time, compared.scene.free_border)
             lines[curve] = (x, y)
-        lines |= self._still
-        for item, line in zip(self.set_lines(lines), lines.values(), strict=True):
-            item.setData(*line, connect="finite")
+        self.draw_lines(lines | self._still)
         self.plot.setRange(**self._range, padding=0.04)
 
 
@@ -134,8 +132,7 @@ class DriftView(Graph):
             c: (s["time"], 100 * s["drift"])
             for c, s in zip(_run_curves(comparison), series, strict=True)
         }
-        for item, line in zip(self.set_lines(lines), lines.values(), strict=True):
-            item.setData(*line, connect="finite")
+        self.draw_lines(lines)
         top = max(1.0, *(float(np.nan_to_num(drift).max()) for _, drift in lines.values()))
         self.plot.setYRange(0, top, padding=0.03)
         self._whole = (0.0, comparison.seconds)
@@ -195,8 +192,7 @@ class LedgerCard(RunCard):
         super().__init__(place, compared, graph, palette)
         self.vertex.hide()
         lines = {LEDGER_CURVES[part]: (series["time"], values) for part, values in parts.items()}
-        for item, line in zip(graph.set_lines(lines), lines.values(), strict=True):
-            item.setData(*line, connect="finite")
+        graph.draw_lines(lines)
         graph.say_when_empty("" if lines else "Another solver's ledger is not known.")
         graph.plot.autoRange(padding=0.04)
         self.cursor_line = pg.InfiniteLine(0.0, pen=palette.text)

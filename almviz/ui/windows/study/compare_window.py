@@ -13,7 +13,6 @@ from PySide6.QtWidgets import (
     QScrollArea,
     QTabWidget,
     QTextBrowser,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -129,14 +128,8 @@ class CompareWindow(StudyWindow):
         self.tabs.currentChanged.connect(lambda _: self._draw())
         plots = split(Qt.Orientation.Vertical, {self.top: 55, self.drift: 45})
         upper = split(Qt.Orientation.Horizontal, {self.views: 70, plots: 30})
-        centre = QWidget()
-        centre.setObjectName("panel")
-        layout = QVBoxLayout(centre)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addWidget(split(Qt.Orientation.Vertical, {upper: 66, self.tabs: 34}), 1)
-        layout.addWidget(self.scrubber)
-        self.setCentralWidget(centre)
+        body = split(Qt.Orientation.Vertical, {upper: 66, self.tabs: 34})
+        self.show_column({body: 1, self.scrubber: 0})
         self._fill_menus()
         self.progress.hide()
         self.is_ready = True

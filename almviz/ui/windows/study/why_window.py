@@ -148,14 +148,7 @@ class WhyWindow(StudyWindow):
         body = split(Qt.Orientation.Vertical, {upper: 60, trials: 40})
         trials.setVisible(self.inquiry.search is not None)
 
-        centre = QWidget()
-        centre.setObjectName("panel")
-        layout = QVBoxLayout(centre)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addWidget(self.headline)
-        layout.addWidget(body, 1)
-        self.setCentralWidget(centre)
+        self.show_column({self.headline: 0, body: 1})
         self.export_menu.setEnabled(True)
         self.progress.setFormat("%v of %m runs")
 
