@@ -30,9 +30,7 @@ class Mark:
     build: Callable[[Subject], Floats]  # gives the corners, in a shape that `glyphs` describes
     label: str | Callable[[Subject], str]  # With none, it is not in the legend.
     layer: int = 1  # 0 is among the bodies; each higher one is drawn over all below it
-    short: str | Callable[[Subject], str] | None = (
-        None  # its label in the window, where there is less room
-    )
+    short: str | Callable[[Subject], str] | None = None  # its label in the window, with less room
 
     @property
     def is_many(self) -> bool:

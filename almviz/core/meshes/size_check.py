@@ -27,9 +27,8 @@ def check_size(file: BinaryIO, suffix: str, size: int) -> None:
         check_counts(int(declared[1]) if declared else 0)
     elif suffix == ".obj":
         check_counts(_occurrences(file, b"\nv ") + head.startswith(b"v "))
-    elif (
-        suffix == ".stl"
-    ):  # Once welded, an STL surface has at least half as many vertices as triangles.
+    elif suffix == ".stl":
+        # Once welded, an STL surface has at least half as many vertices as triangles.
         triangles = binary_triangle_count(head, size)
         check_counts((_occurrences(file, b"endfacet") if triangles is None else triangles) // 2)
     file.seek(0)

@@ -133,9 +133,8 @@ class FileMenu(QObject):
         kinds = f"Scenes, recordings and meshes ({patterns});;All files (*)"
         hidden = QFileDialog.Option.HideNameFilterDetails  # They are too many to read.
         folder = self._last_folder()
-        if path := QFileDialog.getOpenFileName(self._window, "Open", folder, kinds, options=hidden)[
-            0
-        ]:
+        path, _ = QFileDialog.getOpenFileName(self._window, "Open", folder, kinds, options=hidden)
+        if path:
             self.open(path)
 
     def _ask_for_folder(self) -> None:
@@ -211,30 +210,30 @@ class FileMenu(QObject):
             self.open(str(path))
         self._session.say(f"Saved the scene and its switches as {path}.")
 
+    def _file_name(self, ending: str) -> str:
+        return Path(self._session.status.scene.source).stem + ending
+
     def _ask_for_report(self) -> None:
         self._session.player.set_playing(False)
         if (notes := ask_for_notes(self._window, self._report_notes)) is not None:
-            self._report_notes, name = notes, f"{Path(self._session.status.scene.source).stem}.html"
+            self._report_notes, name = notes, self._file_name(".html")
             save_as(self._window, "Export", name, lambda path: self.save_report(path, notes))
 
     def _ask_for_obj(self) -> None:
         self._session.player.set_playing(False)
-        status = self._session.status
-        name = f"{Path(status.scene.source).stem}-frame-{status.frame.index}.obj"
+        name = self._file_name(f"-frame-{self._session.status.frame.index}.obj")
         save_as(self._window, "Export the frame", name, self.save_obj)
 
     def _ask_to_save_scene(self) -> None:
-        name = f"{Path(self._session.status.scene.source).stem}.toml"
-        save_as(self._window, "Save the scene", name, self.save_scene)
+        save_as(self._window, "Save the scene", self._file_name(".toml"), self.save_scene)
 
     def _ask_for_gif(self) -> None:
         self._session.player.set_playing(False)
-        name = f"{Path(self._session.status.scene.source).stem}.gif"
-        save_as(self._window, "Export the run", name, self.save_gif)
+        save_as(self._window, "Export the run", self._file_name(".gif"), self.save_gif)
 
     def _ask_to_save(self) -> None:
         self._session.player.set_playing(False)
-        name = Path(self._session.status.scene.source).stem + RECORDING_SUFFIX
+        name = self._file_name(RECORDING_SUFFIX)
         if path := ask_for_file(self._window, "Save the run", name, "Recordings"):
             self.save(path)
 
