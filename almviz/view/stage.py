@@ -152,14 +152,6 @@ class Stage:
     def projection(self, size: tuple[int, int]) -> Callable[[Floats], Floats]:
         return projection(self.camera, size)
 
-    def project(self, point: Floats) -> tuple[float, float]:
-        """Return the device pixel at which a point is seen, counted as in `pick`."""
-        base = self._layers[0]
-        base.SetWorldPoint(*point, 1.0)
-        base.WorldToDisplay()
-        x, y, _ = base.GetDisplayPoint()
-        return x, y
-
     def unproject(self, pixel: tuple[float, float], beside: Floats) -> list[float]:
         """Return the point that is seen at a device pixel, as far from the camera as `beside`."""
         base = self._layers[0]

@@ -18,7 +18,7 @@ from tests.support import (
     sheet_recorder,
     with_vertex_at,
 )
-from tests.ui.helpers import legend_text, newest_window, scrub_to, study_dialog
+from tests.ui.helpers import legend_text, newest_window, pixel_of, scrub_to, study_dialog
 
 
 def test_the_banner_has_the_gravest_problem_and_one_click_goes_there(open_window):
@@ -45,8 +45,7 @@ def test_a_recording_that_blew_up_opens_where_it_did(open_window, tmp_path, valu
     assert "went first, in frame 25" in legend_text(user)
     seen, palette = user.see(), user.session.palette
     assert matching(seen, palette.bodies[0], 50).mean() > 0.05
-    x, y = user.viewport.stage.project(user.status.frame.drawn_positions[4])
-    y = seen.height - y
+    x, y = pixel_of(user, user.status.frame.drawn_positions[4])
     assert matching(seen.crop((x - 6, y - 6, x + 6, y + 6)), palette.error, 90).mean() > 0.5
     user.press("G")
     user.wait(lambda: user.session.options.vertex == 4)

@@ -9,6 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QCheckBox
 
 from tests.support import PATIENCE
+from tests.ui.helpers import pixel_of
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -67,8 +68,7 @@ class User:
         self.activate()
 
     def place_of(self, vertex):
-        x, y = self.viewport.stage.project(self.status.frame.positions[vertex])
-        return QPoint(round(x), round(self.viewport.plotter.height() - y))
+        return QPoint(*map(round, pixel_of(self, self.status.frame.positions[vertex])))
 
     def click_vertex(self, vertex):
         self.click(self.viewport.plotter, self.place_of(vertex))
