@@ -139,14 +139,15 @@ class Session(QObject):
             self.select(vertex)
 
     def choose_hardest_row(self, *, of_selection: bool) -> None:
-        frame = self.status.frame
-        row = hardest_row(frame, self.options.vertex if of_selection else None)
-        if frame.rows is None or row is None:
-            self.say(
-                why_none_is_pushed(frame) if frame.balance is None else "No such row has force."
-            )
-        else:
+        frame, vertex = self.status.frame, self.options.vertex if of_selection else None
+        if frame.rows and (row := hardest_row(frame, vertex)) is not None:
             self.choose_row(int(frame.rows.keys[row]))
+        elif frame.balance is None:
+            self.say(why_none_is_pushed(frame))
+        elif vertex is None:
+            self.say("No such row has force.")
+        else:
+            self.say(f"No row pushes vertex {vertex} in this frame.")
 
     def perform(self, action: Action[Result]) -> Result:
         """Wait for the solver's thread to do it. The window stays alive; Space cuts it short."""

@@ -43,3 +43,11 @@ def test_a_number_that_is_no_vertex_keeps_the_selection(user):
     user.type_into(user.docks.vertex.number, "999")
     assert "0 to 217" in user.window.banner.text()
     assert user.docks.vertex.number.text() == "3"
+
+
+def test_asking_for_the_hardest_row_of_a_vertex_that_none_pushes(user):
+    user.step(40)
+    user.type_into(user.docks.vertex.number, "217")
+    user.press("Shift+R")
+    assert user.session.options.row is None
+    assert user.window.banner.text() == "No row pushes vertex 217 in this frame."
