@@ -98,7 +98,7 @@ class VertexPanel(Panel):
         self.number.setFixedWidth(64)
         self.number.setToolTip(tooltip("Vertices count from 0, through the bodies in file order."))
         self.number.finished.connect(lambda text: session.select(int(text) if text else None))
-        self.owner = label(style="strong")
+        self.owner = label(style="strong", wrap=True)
         self.owner.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         header = QHBoxLayout()
         header.addWidget(self.number)
@@ -135,9 +135,8 @@ class VertexPanel(Panel):
         held = "driven" if status.frame.as_edited(status.scene).cloth.driven[vertex] else "fixed"
         self.owner.setText(f"of {body.name}" + ("" if free else f", {held}"))
         place = ", ".join(f"{value:.6g}" for value in status.frame.positions[vertex])
-        self.owner.setToolTip(
-            tooltip(f"The body's own vertex {vertex - body.first_vertex}, at ({place}) m.")
-        )
+        own = f"The body's own vertex {vertex - body.first_vertex}, at ({place}) m."
+        self.owner.setToolTip(tooltip(body.name, own))
         self.balance.refresh(status.frame, vertex, free=free)
         edge_on, empty = edge_on_view(status.scene, status.frame, vertex), why_no_rows(status.frame)
         self.diagram.show_view(edge_on, self.session.palette, empty, self.session.options.row)

@@ -51,3 +51,13 @@ def test_asking_for_the_hardest_row_of_a_vertex_that_none_pushes(user):
     user.press("Shift+R")
     assert user.session.options.row is None
     assert user.window.banner.text() == "No row pushes vertex 217 in this frame."
+
+
+def test_a_long_name_wraps_and_is_in_the_tooltip(open_window):
+    name = "the plate that lies under the patch and never moves"
+    user = open_window(**{"plate.name": name})
+    user.type_into(user.docks.vertex.number, "217")
+    owner = user.docks.vertex.owner
+    user.wait(lambda: owner.height() >= owner.heightForWidth(owner.width()))
+    assert owner.height() >= 2 * owner.fontMetrics().height()
+    assert name in owner.toolTip()
