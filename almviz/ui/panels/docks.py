@@ -129,7 +129,7 @@ class Docks:
 
     def set_sizes(self) -> None:
         width, height = self._window.width(), self._window.height()
-        widths = {"switches": 262, "vertex": max(round(0.3 * width), 380), "drift": 340}
+        widths = {"switches": 262, "vertex": max(round(0.3 * width), 420), "drift": 340}
         widths["tilt_histogram"] = widths["drift"]
         heights = {"switches": height - 460, "overlays": 315, "drift": round(0.29 * height)}
         heights |= {"vertex": 340, "rows": height - 485}

@@ -17,7 +17,6 @@ from almviz.ui.panels.row_model import KEYS, RowModel, as_text
 from almviz.ui.session.session import Session
 
 _WIDEST = {
-    "partner": "0000·0000",
     "own": "+000·000",
     "kind": "Kind",
     "weight": "-0.000",
@@ -46,7 +45,6 @@ class RowView(QTableView):
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.setShowGrid(False)
         self.setWordWrap(False)
-        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setAutoScroll(False)
         self.setAlternatingRowColors(True)
         self.verticalHeader().hide()
@@ -71,6 +69,9 @@ class RowView(QTableView):
 
     def show_listing(self, listing: RowListing) -> None:
         self.rows.show(listing, self._session.palette)
+        # A partner loses its body's name before its numbers. A pair has a side at each end.
+        modes = Qt.TextElideMode
+        self.setTextElideMode(modes.ElideMiddle if listing.vertex is None else modes.ElideRight)
         self._lay_out()
 
     def set_column_shown(self, key: str, is_shown: bool) -> None:
@@ -116,8 +117,9 @@ class RowView(QTableView):
 
     def _lay_out(self) -> None:
         origins = self.rows.origins
-        if self._laid_out != (origins, self._wanted):
-            self._laid_out, width = (origins, self._wanted), self.fontMetrics().horizontalAdvance
+        wanted = (origins, self._wanted, self._session.status.scene.vertex_count)
+        if self._laid_out != wanted:
+            self._laid_out, width = wanted, self.fontMetrics().horizontalAdvance
             for column, key in enumerate(KEYS):
                 self.setColumnHidden(column, key not in origins or key not in self._wanted)
                 texts = (_WIDEST.get(key, "0.000000"), origins.get(key, ""))
@@ -127,7 +129,8 @@ class RowView(QTableView):
     def _widen_partner(self) -> None:
         column = KEYS.index("partner")
         others = self.horizontalHeader().length() - self.columnWidth(column)
-        least = self.fontMetrics().horizontalAdvance(_WIDEST["partner"]) + _PADDING
+        triangle = "·".join([str(self._session.status.scene.vertex_count)] * 3)
+        least = self.fontMetrics().horizontalAdvance(f"{triangle}…") + _PADDING
         self.setColumnWidth(column, max(self.viewport().width() - others, least))
 
     def _offer_columns(self, where: QPoint) -> None:

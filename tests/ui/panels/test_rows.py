@@ -125,3 +125,16 @@ def test_all_rows_are_sorted_and_filtered_without_making_their_text(open_window,
     assert user.session.options.row == panel.model.keys[0]
     user.see(panel)
     assert 0 < len(names) < 1000
+
+
+def test_a_narrow_table_keeps_the_numbers_of_a_triangle(user):
+    user.step(40)
+    user.click_vertex(24)
+    table = user.docks.rows.table
+    table.setFixedWidth(300)
+    room = table.columnWidth(KEYS.index("partner")) - 6  # Qt keeps 3 px free on each side.
+    triangles = [text for text in column(user, "partner") if text.count("·") == 2]
+    assert triangles
+    for text in triangles:
+        shown = table.fontMetrics().elidedText(text, table.textElideMode(), room)
+        assert shown.startswith(text.split()[0])
