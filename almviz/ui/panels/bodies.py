@@ -7,7 +7,6 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QHBoxLayout,
     QHeaderView,
-    QSizePolicy,
     QTreeWidget,
     QTreeWidgetItem,
     QVBoxLayout,
@@ -25,13 +24,20 @@ from almviz.ui.widgets.theme import icon
 
 _NAME, _VERTICES, _FADE = range(3)
 _SWATCH = QSize(11, 11)
+_LINES_IN_VIEW = 6  # On a small screen, the panel scrolls before the list shows fewer.
 _TICKS = {True: Qt.CheckState.Checked, False: Qt.CheckState.Unchecked}
+
+
+class _BodyList(QTreeWidget):
+    def sizeHint(self) -> QSize:
+        """A panel with wrapped text scrolls by its parts' hints, and not by their least sizes."""
+        return self.minimumSize()
 
 
 class BodiesPanel(Panel):
     def __init__(self, session: Session, isolate: QAction, show_all: QAction, cut: QAction) -> None:
         super().__init__(session)
-        self.listing = listing = QTreeWidget()
+        self.listing = listing = _BodyList()
         listing.setRootIsDecorated(False)
         listing.setFrameShape(QTreeWidget.Shape.NoFrame)
         listing.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
@@ -47,8 +53,6 @@ class BodiesPanel(Panel):
         header.setSectionResizeMode(_NAME, QHeaderView.ResizeMode.Stretch)
         for column, text in enumerate(headings.values()):
             listing.headerItem().setToolTip(column, tooltip(text))
-        listing.setMinimumHeight(70)
-        listing.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         listing.setIconSize(_SWATCH)
         listing.itemChanged.connect(self._tick)
         listing.itemSelectionChanged.connect(self._describe)
@@ -98,6 +102,8 @@ class BodiesPanel(Panel):
             self.listing.setCurrentItem(item := self._items[scene.cloth.body[options.vertex]])
             item.setSelected(True)
         self._vertex = options.vertex
+        lines = min(len(self._items), _LINES_IN_VIEW) * self.listing.sizeHintForRow(0)
+        self.listing.setMinimumHeight(self.listing.header().sizeHint().height() + lines)
         self._describe()
         self.section.refresh()
 

@@ -98,3 +98,18 @@ def test_a_recording_opens_with_the_look_that_it_was_saved_with(user, open_windo
     saved, again = user.session.options, open_window(str(tmp_path / "a.almrun")).session.options
     for name in ("hidden", "faded", "section", "field", "is_log", "held_range"):
         assert getattr(again, name) == getattr(saved, name) != getattr(type(saved)(), name)
+
+
+def test_the_editor_leaves_room_for_six_bodies_in_a_low_panel(open_window, tmp_path):
+    blocks = (BLOCK.replace('"block"', f'"b{k}"') + f"position = [{k}, 0, 0]\n" for k in range(8))
+    (tmp_path / "many.toml").write_text("".join(blocks))
+    user = open_window(str(tmp_path / "many.toml"))
+    user.docks.reveal("bodies")
+    user.docks.all["bodies"].setFixedHeight(280)
+    user.session.select(0)
+    user.qtbot.wait(50)
+    listing = user.docks.bodies.listing
+    editor = user.docks.bodies.editor
+    assert editor.fixed.isVisible()
+    assert editor.height() >= editor.minimumSizeHint().height()
+    assert listing.visualItemRect(listing.topLevelItem(5)).bottom() < listing.viewport().height()
