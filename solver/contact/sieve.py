@@ -16,11 +16,11 @@ from almviz.solver.parallel.lanes import (
     Index,
     Lanes,
     bits_of,
+    counting_from,
     either,
     enqueue,
     lanes_at,
     lanes_before,
-    lanes_of,
     put_lanes,
     quad_in,
     quads_of,
@@ -64,8 +64,7 @@ def _matters(
         lambda: acts & (own_weight(places, (b0, b1, b2, b3)) != 0.0),
         lambda: acts | (rows.multiplier[places >> 2] != 0.0),
     )
-    notes = lanes_of(*(NOTES * WIDTH * line + lane for lane in range(WIDTH)))
-    return places << _NOTE_BITS | notes, bits_of(matters)
+    return places << _NOTE_BITS | counting_from(NOTES * WIDTH * line), bits_of(matters)
 
 
 @called

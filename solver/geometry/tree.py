@@ -18,6 +18,7 @@ from almviz.solver.parallel.lanes import (
     ALL_LANES,
     WIDTH,
     bits_of,
+    counting_from,
     enqueue,
     greatest,
     lanes_at,
@@ -152,7 +153,7 @@ def near_in_quad(boxes: Floats, quad: int, box: Box, reach: float) -> int:
 
 @formula
 def _append_nodes(out: Ints, count: int, first: int, bits: int) -> int:
-    return enqueue(out, count, [first + lane for lane in range(WIDTH)], bits)
+    return enqueue(out, count, counting_from(first), bits)
 
 
 def new_queues(tree: Tree, *shape: int) -> Ints:

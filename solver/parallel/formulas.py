@@ -17,8 +17,17 @@ from numba.extending import lower_builtin, models, register_model
 from almviz.solver.parallel.jit import Function
 from almviz.solver.parallel.pipeline import HelperLibrary
 from almviz.solver.parallel.records import Record, read_field
-from almviz.solver.parallel.symbols import BUILDER, REAL, TRUTH, WHOLE, WIDTH, Symbol, value_of
-from almviz.solver.parallel.tables import Table
+from almviz.solver.parallel.symbols import (
+    BUILDER,
+    REAL,
+    TRUTH,
+    WHOLE,
+    WIDTH,
+    Symbol,
+    value_of,
+    writing_with,
+)
+from almviz.solver.parallel.tables import table_of
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
@@ -57,9 +66,7 @@ def _stand_in(kind: Any, value: Any) -> Any:
     if isinstance(kind, types.Array):
         if kind.layout != "C":
             raise TypeError("a formula takes only contiguous arrays")
-        place = context.data_model_manager[kind].get_field_position
-        shape = [builder.extract_value(value, [place("shape"), axis]) for axis in range(kind.ndim)]
-        return Table(builder.extract_value(value, place("data")), shape, str(kind.dtype))
+        return table_of(kind, value)
     if isinstance(kind, types.BaseTuple):
         parts = map(_stand_in, kind, cgutils.unpack_tuple(builder, value, len(kind)))
         return kind.instance_class(*parts) if hasattr(kind, "instance_class") else tuple(parts)
@@ -88,11 +95,8 @@ class _Written:
         self._name = f"formula.{function.__name__}.{next(_serial_numbers)}"
         module, arguments = context.create_module(self._name), map(context.get_value_type, kinds)
         body = ir.Function(module, ir.FunctionType(ir.VoidType(), [*arguments]), self._name)
-        token = BUILDER.set(builder := ir.IRBuilder(body.append_basic_block()))
-        try:
+        with writing_with(builder := ir.IRBuilder(body.append_basic_block())):
             result, value = _typed(function(*map(_stand_in, kinds, body.args)))
-        finally:
-            BUILDER.reset(token)
         builder.ret(value)
         body.ftype.return_type = body.return_value.type = value.type  # Only now is it known.
         body.attributes.add("alwaysinline")

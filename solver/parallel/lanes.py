@@ -6,14 +6,15 @@ a branch. Each lane gets the bits that plain numbers would. Outside kernels they
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from numba.core.registry import cpu_target
 
 from almviz.solver.arrays import Floats, Ints
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import inline
-from almviz.solver.parallel.symbols import BUILDER, Symbol, each_part, gathered, has_lanes
+from almviz.solver.parallel.symbols import BUILDER, Gathered, Symbol, each_part, has_lanes
 from almviz.solver.parallel.symbols import WIDTH as WIDTH
 from almviz.solver.parallel.tables import Table
 
@@ -22,10 +23,12 @@ Mask = Any  # a truth, or one for each lane
 Index = Any  # a whole number, or one for each lane
 
 ALL_LANES = (1 << WIDTH) - 1
+# Without such an instruction, LLVM would go through the stack to do its work.
+_CAN_COMPRESS = "+avx512vl" in cpu_target.target_context.codegen()._tm_features
 
 
 def lanes_of(*parts: Any) -> Lanes:
-    return gathered(parts) if BUILDER.get() else np.array(parts)
+    return Gathered(parts) if BUILDER.get() else np.array(parts)
 
 
 @formula
@@ -112,7 +115,12 @@ def quads_of(queue: Ints, count: int) -> range:
 
 @formula
 def quad_in(queue: Ints, first: int) -> Index:
-    return lanes_of(*(queue[first + lane] for lane in range(WIDTH)))
+    return queue.run(first) if isinstance(queue, Table) else queue[first : first + WIDTH].copy()
+
+
+@formula
+def counting_from(first: int) -> Index:
+    return first + lanes_of(*range(WIDTH))
 
 
 @formula
@@ -127,6 +135,10 @@ def enqueue(queue: Ints, count: int, items: Index, bits: int) -> int:
 
     It has no branch, as none could be foreseen. So the queue needs room for all the lanes.
     """
+    if isinstance(queue, Table) and _CAN_COMPRESS:
+        chosen = cast(Symbol, bits & ALL_LANES)
+        queue.put_chosen(count, items, chosen)
+        return cast(int, count + Symbol(BUILDER.get().ctpop(chosen.value)))
     for lane in range(WIDTH):
         queue[count] = items[lane]
         count = count + (bits >> lane & 1)

@@ -15,6 +15,8 @@ from llvmlite import binding
 from numba.core import codegen, compiler, compiler_machinery, typed_passes, untyped_passes
 from numba.cpython import slicing
 
+from almviz.solver.parallel.lowering import Lowering
+
 
 class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
     def _optimize_functions(self, module: Any) -> None:
@@ -90,8 +92,7 @@ _PASSES = (
     untyped_passes.ReconstructSSA,
     typed_passes.NopythonTypeInference,
     typed_passes.PreLowerStripPhis,
-    typed_passes.IRLegalization,
-    typed_passes.NativeLowering,
+    Lowering,
     typed_passes.NoPythonBackend,
 )
 

@@ -1,6 +1,7 @@
 """Stand-ins for a formula's numbers. What is done to them is written down as LLVM."""
 
-from collections.abc import Callable, Iterable
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
@@ -13,14 +14,28 @@ BUILDER: ContextVar[Any] = ContextVar("builder", default=None)  # set while a fo
 LANE = ir.IntType(32)  # the number of one
 
 
+@contextlib.contextmanager
+def writing_with(builder: Any) -> Iterator[None]:
+    token = BUILDER.set(builder)
+    try:
+        yield
+    finally:
+        BUILDER.reset(token)
+
+
 def _arithmetic(on_wholes: str, on_reals: str = "", *, is_mirrored: bool = False) -> Any:
     def method(*operands: Any) -> "Symbol":
         operands = operands[::-1] if is_mirrored else operands
         kind = _kind_of(*operands)
-        if kind == WHOLE and has_lanes(*operands):  # They are indices, which are used one by one.
-            return each_lane(_arithmetic(on_wholes), *operands)
-        emit = getattr(BUILDER.get(), on_reals if kind == REAL else on_wholes)
-        return Symbol(emit(*_alike(*operands)))
+
+        def at_once() -> Any:
+            return getattr(BUILDER.get(), on_reals if kind == REAL else on_wholes)(
+                *_alike(*operands)
+            )
+
+        if kind == WHOLE and has_lanes(*operands):  # As indices, they are used one by one.
+            return Gathered([_arithmetic(on_wholes)(*own) for own in by_lane(*operands)], at_once)
+        return Symbol(at_once())
 
     return method
 
@@ -38,7 +53,11 @@ class Symbol:
     """A truth, a whole number or a real one, or lanes of them."""
 
     def __init__(self, value: Any) -> None:
-        self.value = value
+        self._value, self.type = value, value.type
+
+    @property
+    def value(self) -> Any:
+        return self._value
 
     __add__ = __radd__ = _arithmetic("add", "fadd")
     __mul__ = __rmul__ = _arithmetic("mul", "fmul")
@@ -67,7 +86,7 @@ class Symbol:
     def through(self, intrinsic: str) -> "Symbol":
         """Apply one of LLVM's functions of a real number."""
         name = f"llvm.{intrinsic}.{f'v{WIDTH}' * has_lanes(self)}f64"
-        return Symbol(call_intrinsic(name, self.value.type, self.value))
+        return Symbol(call_intrinsic(name, self.type, self.value))
 
     def select(self, if_so: Any, if_not: Any) -> "Symbol":
         values = _alike(if_so, if_not, as_lanes=has_lanes(self))
@@ -115,7 +134,7 @@ def call_intrinsic(name: str, result: Any, *values: Any) -> Any:
 
 
 def _blank(part: Any) -> Any:
-    return Symbol(part.value.type(None)) if isinstance(part, Symbol) else part
+    return Symbol(part.type(None)) if isinstance(part, Symbol) else part
 
 
 def each_part(function: Callable[..., Any], *wholes: Any) -> Any:
@@ -127,7 +146,7 @@ def each_part(function: Callable[..., Any], *wholes: Any) -> Any:
 
 
 def has_lanes(*operands: Any) -> bool:
-    return any(isinstance(o, Symbol) and isinstance(o.value.type, ir.VectorType) for o in operands)
+    return any(isinstance(o, Symbol) and isinstance(o.type, ir.VectorType) for o in operands)
 
 
 def _kind_of(*operands: Any) -> Any:
@@ -135,7 +154,7 @@ def _kind_of(*operands: Any) -> Any:
 
     def rank(operand: Any) -> int:
         if isinstance(operand, Symbol):
-            return _KINDS.index(getattr(operand.value.type, "element", operand.value.type))
+            return _KINDS.index(getattr(operand.type, "element", operand.type))
         return 0 if isinstance(operand, bool) else 1 if isinstance(operand, int) else 2
 
     return _KINDS[max(map(rank, operands))]
@@ -163,29 +182,29 @@ def _alike(*operands: Any, as_lanes: bool = False) -> list[Any]:
     return [value_of(operand, kind, as_lanes=as_lanes) for operand in operands]
 
 
-class _Gathered(Symbol):
-    """Lanes that were put together one by one, and need not be taken apart again."""
+class Gathered(Symbol):
+    """Lanes that are known one by one. They are put together only where they are needed so."""
 
-    def __init__(self, parts: list[Any]) -> None:
-        builder, values = BUILDER.get(), _alike(*parts)
-        value = ir.VectorType(values[0].type, WIDTH)(None)
-        for lane, own in enumerate(values):
-            value = builder.insert_element(value, own, LANE(lane))
-        self.value, self._parts = value, [*map(Symbol, values)]
+    def __init__(self, parts: Iterable[Any], at_once: Callable[[], Any] | None = None) -> None:
+        """`at_once` writes a shorter way to the same lanes than to insert each."""
+        self._parts, self._at_once = [*map(Symbol, _alike(*parts))], at_once
+        self.type = ir.VectorType(self._parts[0].type, WIDTH)
+
+    @property
+    def value(self) -> Any:
+        return self._at_once() if self._at_once else inserted([p.value for p in self._parts])
 
     def __getitem__(self, lane: Any) -> Symbol:
         return self._parts[lane] if isinstance(lane, int) else super().__getitem__(lane)
 
 
-def gathered(parts: Iterable[Any]) -> Symbol:
-    return _Gathered([*parts])
+def inserted(values: list[Any]) -> Any:
+    lanes = ir.VectorType(values[0].type, WIDTH)(None)
+    for lane, own in enumerate(values):
+        lanes = BUILDER.get().insert_element(lanes, own, LANE(lane))
+    return lanes
 
 
 def by_lane(*operands: Any) -> list[Any]:
     lanes = range(WIDTH if has_lanes(*operands) else 1)
     return [[own[lane] if has_lanes(own) else own for own in operands] for lane in lanes]
-
-
-def each_lane(function: Callable[..., Symbol], *operands: Any) -> Symbol:
-    results = [function(*own) for own in by_lane(*operands)]
-    return gathered(results) if len(results) > 1 else results[0]

@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 from llvmlite import ir
+from numba.core.registry import cpu_target
 
 from almviz.solver.parallel.symbols import (
     BUILDER,
@@ -12,11 +13,11 @@ from almviz.solver.parallel.symbols import (
     TRUTH,
     WHOLE,
     WIDTH,
+    Gathered,
     Symbol,
     by_lane,
     call_intrinsic,
-    each_lane,
-    gathered,
+    inserted,
     value_of,
 )
 
@@ -34,7 +35,7 @@ class Table:
 
     def __getitem__(self, indices: Any) -> Symbol:
         indices = indices if isinstance(indices, tuple) else (indices,)
-        return each_lane(lambda *own: self._read(self._offset(own)), *indices)
+        return self._read(*map(self._offset, by_lane(*indices)))
 
     def __setitem__(self, indices: Any, new: Any) -> None:
         for part, *own in by_lane(new, *(indices if isinstance(indices, tuple) else (indices,))):
@@ -48,7 +49,7 @@ class Table:
         pairs = [BUILDER.get().load(self._run_at(first, 2), align=8) for first in firsts]
         even, odd = (_shuffled(*pairs[lane::2], 0, 1, 2, 3) for lane in range(2))
         x, y = _shuffled(even, odd, 0, 4, 2, 6), _shuffled(even, odd, 1, 5, 3, 7)
-        return Symbol(x), Symbol(y), gathered(self._read(first + 2) for first in firsts)
+        return Symbol(x), Symbol(y), self._read(*(first + 2 for first in firsts))
 
     def put_point(self, index: Any, point: tuple[Any, ...]) -> None:
         for own, *parts in by_lane(index, *point):
@@ -57,10 +58,23 @@ class Table:
 
     def lanes(self, line: Any, column: Any) -> Symbol:
         """Here and in `put_lanes`, the array is (N, M, WIDTH)."""
-        first = WIDTH * self._offset((line, column))
+        return self.run(WIDTH * self._offset((line, column)))
+
+    def run(self, first: Any) -> Symbol:
+        """The lanes that lie side by side from an offset on."""
+        whole = self._widened(BUILDER.get().load(self._run_at(first, WIDTH), align=1))
         if self._dtype == "float64":
-            return Symbol(BUILDER.get().load(self._run_at(first, WIDTH), align=8))
-        return gathered(self._read(first + lane) for lane in range(WIDTH))
+            return whole
+        return Gathered((self._read(first + lane) for lane in range(WIDTH)), lambda: whole.value)
+
+    def put_chosen(self, first: Any, lanes: Symbol, bits: Symbol) -> None:
+        """Write the lanes whose bits are set from an offset on. The rest of four are spoiled."""
+        builder, place = BUILDER.get(), self._run_at(first, WIDTH)
+        kind, packed = place.type.pointee, builder.trunc(bits.value, ir.IntType(WIDTH))
+        values = builder.trunc(lanes.value, kind)
+        mask = builder.bitcast(packed, ir.VectorType(TRUTH, WIDTH))
+        name = f"llvm.experimental.vector.compress.v{WIDTH}{kind.element}"
+        builder.store(call_intrinsic(name, kind, values, mask, kind(None)), place, 1)
 
     def put_lanes(self, line: Any, column: Any, lanes: Any) -> None:
         place = self._run_at(WIDTH * self._offset((line, column)), WIDTH)
@@ -79,21 +93,36 @@ class Table:
         return BUILDER.get().gep(self._data, [value_of(offset)], inbounds=True)
 
     def _run_at(self, offset: Any, length: int) -> Any:
-        kind = ir.VectorType(REAL, length).as_pointer()
+        kind = ir.VectorType(self._data.type.pointee, length).as_pointer()
         return BUILDER.get().bitcast(self._address(offset), kind)
 
-    def _read(self, offset: Any) -> Symbol:
-        builder = BUILDER.get()
-        value = builder.load(self._address(offset))
-        if self._dtype == "bool":
-            return Symbol(builder.trunc(value, TRUTH))
+    def _read(self, *offsets: Any) -> Symbol:
+        """One offset gives a number, and more give lanes."""
+        values = [BUILDER.get().load(self._address(offset)) for offset in offsets]
+        if len(values) == 1:
+            return self._widened(values[0])
+        return Gathered(map(self._widened, values), lambda: self._widened(inserted(values)).value)
+
+    def _widened(self, value: Any) -> Symbol:
+        builder, kind = BUILDER.get(), TRUTH if self._dtype == "bool" else WHOLE
+        if self._dtype == "float64":
+            return Symbol(value)
         widen = builder.sext if self._dtype.startswith("int") else builder.zext
-        return Symbol(value if self._dtype == "float64" else widen(value, WHOLE))
+        kind = ir.VectorType(kind, WIDTH) if isinstance(value.type, ir.VectorType) else kind
+        return Symbol((builder.trunc if self._dtype == "bool" else widen)(value, kind))
 
     def _write(self, offset: Any, new: Any) -> None:
         builder, kind = BUILDER.get(), self._data.type.pointee
         value = value_of(new, REAL) if kind == REAL else builder.trunc(value_of(new, WHOLE), kind)
         builder.store(value, self._address(offset))
+
+
+def table_of(kind: Any, array: Any) -> Table:
+    """The stand-in for numba's value of this type."""
+    builder = BUILDER.get()
+    place = cpu_target.target_context.data_model_manager[kind].get_field_position
+    shape = [builder.extract_value(array, [place("shape"), axis]) for axis in range(kind.ndim)]
+    return Table(builder.extract_value(array, place("data")), shape, str(kind.dtype))
 
 
 def _shuffled(first: Any, second: Any, *lanes: int) -> Any:

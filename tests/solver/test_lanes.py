@@ -12,9 +12,17 @@ import pytest
 
 from almviz.solver.geometry.angles import atan2
 from almviz.solver.geometry.closest import load_pair, witness_weights
+from almviz.solver.parallel import lanes
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import kernel
-from almviz.solver.parallel.lanes import WIDTH, lanes_at, put_lanes, quad_from
+from almviz.solver.parallel.lanes import (
+    WIDTH,
+    counting_from,
+    enqueue,
+    lanes_at,
+    put_lanes,
+    quad_from,
+)
 
 
 @formula
@@ -84,3 +92,22 @@ def test_kernels_as_plain_python_give_the_compiled_result():
         for flag in "01"
     )
     assert plain | {"step_ms": 0} == compiled | {"step_ms": 0}
+
+
+@pytest.mark.parametrize("kind", [np.int64, np.uint32])
+@pytest.mark.parametrize("compresses", [False, True])
+def test_a_queue_takes_the_chosen_lanes_in_order_on_any_processor(monkeypatch, compresses, kind):
+    monkeypatch.setattr(lanes, "_CAN_COMPRESS", compresses)
+    append = formula(
+        lambda queue, count, bits: enqueue(queue, count, counting_from(4 * bits), bits)
+    )
+
+    @numba.njit
+    def fill(queue):
+        count = 0
+        for bits in range(16):
+            count = append(queue, count, bits)
+        return count
+
+    queue = np.zeros(64, kind)
+    assert queue[: fill(queue)].tolist() == [k for k in range(64) if k // 4 >> k % 4 & 1]
