@@ -19,7 +19,7 @@ import numpy as np
 
 from almviz.solver.arrays import Floats, Ints
 from almviz.solver.codes import Idle
-from almviz.solver.contact.candidates import places_to_visit
+from almviz.solver.contact.candidates import places_before
 from almviz.solver.contact.law import Law
 from almviz.solver.contact.push import Push, may_push, wary_push
 from almviz.solver.contact.rows import Rows
@@ -163,7 +163,8 @@ def _add_rows(
 ) -> int:
     """Add the piece's rows that push. Returns a hash of them and their regimes."""
     rows, end, pushing = system.candidates.rows, 4 * system.candidates.awake_end[0], 0
-    (offsets, places), of_vertex = places_to_visit(system.candidates), rigid.pieces.of_vertex
+    offsets, places = places_before(system.candidates, end >> 2)
+    of_vertex = rigid.pieces.of_vertex
     for vertex in rigid.pieces.vertices.items[_span_of(rigid.pieces, piece)]:
         for place in places[offsets[vertex] : offsets[vertex + 1]]:
             row, slot = as_index(place) >> 2, place & 3

@@ -30,7 +30,7 @@ from almviz.solver.pull import spring_of
 from almviz.solver.rigid import BATCH, RigidWork, new_rigid_work
 from almviz.solver.state import NO_MULTIPLIERS, State
 from almviz.solver.support import RULES, inertia, support_of
-from almviz.solver.sweep import CORNERS_COST, Reading, System
+from almviz.solver.sweep import Reading, System
 from almviz.solver.switches import Contact
 from almviz.solver.walk import ACCOUNTS, Work, walk
 from almviz.solver.workspace import Workspace
@@ -90,7 +90,6 @@ class Step:
                 sums=np.empty((len(batches.sizes), SUMS, WIDTH)),
                 is_touched=is_touched,
                 awake=np.zeros(count, np.int64),
-                costs=np.array([CORNERS_COST * batches.costs] * (1 + self.team.threads)),
             ),
             poses=poses,
             guess=guess,

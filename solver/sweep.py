@@ -4,7 +4,7 @@ import functools
 from typing import NamedTuple
 
 from almviz.solver.arrays import Flags, Floats, Ints
-from almviz.solver.contact.candidates import Candidates, places_to_visit
+from almviz.solver.contact.candidates import Candidates, places_before
 from almviz.solver.contact.law import Law
 from almviz.solver.contact.rows import ASLEEP, Rows
 from almviz.solver.contact.sieve import own_weight, sift, sifted_push
@@ -12,11 +12,11 @@ from almviz.solver.material.batches import add_at_place, put_sums, sums_at
 from almviz.solver.material.damping import Damping, add_damping
 from almviz.solver.material.elastic import Material, material_of
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.jit import NO, YES, as_index, called, inline
+from almviz.solver.parallel.jit import YES, as_index, called, inline
 from almviz.solver.parallel.lanes import WIDTH, in_lane, lanes_at, only_if, quads_of
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.parallel.tables import Table
-from almviz.solver.parallel.team import ROWS, Member
+from almviz.solver.parallel.team import ROWS, Member, barrier, share, take
 from almviz.solver.poses import Poses
 from almviz.solver.vectors import (
     Vector,
@@ -32,9 +32,6 @@ from almviz.solver.vectors import (
     sub,
 )
 
-# Members share a colour by what its batches last cost. The unit is the quick test of one row.
-CORNERS_COST, _PUSH_COST = 12, 10
-
 
 @by_reference
 class System(NamedTuple):
@@ -49,7 +46,6 @@ class System(NamedTuple):
     sums: Floats  # (B, SUMS, WIDTH) the unbalanced forces, and their blocks
     is_touched: Flags  # (V,) whether any of a vertex's rows has woken in this step
     awake: Ints  # (V,) how many were awake when it was last swept
-    costs: Ints  # (1 + threads, B) of each batch: in the last sweep, and as each thread counts
 
 
 @by_reference
@@ -86,7 +82,6 @@ def _add_pushes(
         vertex, own = vertices[lane], in_lane(felt, lane)
         place = system.material.batches.places[vertex]
         add_at_place(system.sums, place, own)
-        system.costs[1 + me.rank, place >> 2] += _PUSH_COST
         only_if(
             contact.shape[0] > 0, lambda: store(contact, vertex, add(load(contact, vertex), own[0]))
         )
@@ -114,21 +109,25 @@ def _look_ahead(rows: Rows, row: int) -> None:
 
 
 @called
-def _assemble(
-    me: Member, law: Law, system: System, poses: Poses, span: range, reading: Reading, reads: bool
+def assemble(
+    me: Member, law: Law, system: System, poses: Poses, span: slice, reading: Reading, reads: bool
 ) -> None:
-    """Put the unbalanced forces of some batches, and their blocks, in the sums."""
+    """Put the unbalanced forces of some batches, and their blocks, in the sums, as a team."""
     batches, idle, count = system.material.batches, system.candidates.rows.idle, as_index(0)
-    (offsets, places), queue = places_to_visit(system.candidates), me.queue
-    contact = reading.contact[: len(reading.contact) * reads]
-    for batch in span:
+    offsets, places = places_before(system.candidates, system.candidates.awake_end[0])
+    contact, queue = reading.contact[: len(reading.contact) * reads], me.queue
+    taken = as_index(-1)
+    while True:
+        taken = take(me, span.stop - span.start, taken)
+        batch = span.start + taken
+        if batch == span.stop:
+            break
         put_sums(system.sums, batch, material_of(system.material, batch, poses.trial))
         if system.damping.is_on:
             add_damping(system.damping, batches, batch, poses.start, poses.trial, system.sums)
         if reads:
             _write_forces(system, batch, reading.material)
         _add_inertia(system, poses, batch)
-        system.costs[1 + me.rank, batch] = CORNERS_COST * batches.costs[batch]
         for lane in range(batches.sizes[batch]):
             vertex = batches.vertices[batch, 0, lane]
             awake = -count
@@ -140,8 +139,8 @@ def _assemble(
                     _add_listed(me, law, system, poses, count, contact)
                     count, awake = as_index(0), awake + ROWS
             system.awake[vertex] = awake + count
-            system.costs[1 + me.rank, batch] += awake + count
     _add_listed(me, law, system, poses, count, contact)
+    barrier(me)
 
 
 @inline
@@ -152,33 +151,21 @@ def _write_forces(system: System, batch: int, out: Floats) -> None:
 
 
 @formula
-def _newton_step(system: System, poses: Poses, batch: int) -> Vector:
+def newton_step(system: System, poses: Poses, batch: int) -> Vector:
     force, block = sums_at(system.sums, batch)
     x = points_at(poses.trial, system.material.batches.vertices, batch, 0)
     return add(x, solve(block, force))
 
 
 @inline
-def propose(
-    me: Member, law: Law, system: System, poses: Poses, span: range, reading: Reading
-) -> None:
-    """Take the Newton steps of some batches. The trial stays as it is."""
-    batches = system.material.batches
-    _assemble(me, law, system, poses, span, reading, NO)
-    for batch in span:
-        x = _newton_step(system, poses, batch)
-        for lane in range(batches.sizes[batch]):
-            store(system.proposed, batches.vertices[batch, 0, lane], in_lane(x, lane))
-
-
-@inline
-def read(me: Member, law: Law, system: System, poses: Poses, span: range, reading: Reading) -> None:
+def read(me: Member, law: Law, system: System, poses: Poses, reading: Reading) -> None:
     """The reading must be blank."""
     batches = system.material.batches
-    _assemble(me, law, system, poses, span, reading, YES)
-    for batch in span:
+    assemble(me, law, system, poses, slice(0, len(batches.sizes)), reading, YES)
+    for batch in share(me, len(batches.sizes)):
         if batch < batches.offsets[len(batches.offsets) - 2]:  # The rest are held.
             _write_forces(system, batch, reading.unbalanced)
         for lane in range(batches.sizes[batch]):
             vertex = batches.vertices[batch, 0, lane]
             store(reading.trial, vertex, load(poses.trial, vertex))
+    barrier(me)

@@ -23,6 +23,7 @@ from almviz.solver.contact.sleep import (
 from almviz.solver.contact.truncation import Travel, close_if_spent, note_first_planes, truncate
 from almviz.solver.parallel.intrinsics import ticks
 from almviz.solver.parallel.jit import NO, as_index, inline, kernel
+from almviz.solver.parallel.lanes import in_lane
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.parallel.team import (
     ROWS,
@@ -33,7 +34,6 @@ from almviz.solver.parallel.team import (
     part,
     parts,
     share,
-    share_by_cost,
 )
 from almviz.solver.phases import Action
 from almviz.solver.poses import Poses
@@ -45,7 +45,7 @@ from almviz.solver.rigid import (
     move_rigidly,
     solve_batch,
 )
-from almviz.solver.sweep import Reading, System, propose, read
+from almviz.solver.sweep import Reading, System, assemble, newton_step, read
 from almviz.solver.vectors import load, store
 
 _PLANE = Cut.PLANE.value
@@ -111,7 +111,7 @@ def walk(me: Member, law: Law, work: Work, table: Ints, may_redetect: bool) -> i
             clock = _charge(me, work, as_index(WAKING), clock)
         barrier(me)
         if is_read and len(work.reading.trial):
-            _read(me, law, work)
+            read(me, law, work.system, work.poses, work.reading)
             clock = _charge(me, work, as_index(READING), clock)
         if rounds == 0:  # Else the rigid step goes on, with the rows that its last round woke.
             line += 1
@@ -127,19 +127,11 @@ def _charge(me: Member, work: Work, account: int, since: int) -> int:
 
 
 @inline
-def _read(me: Member, law: Law, work: Work) -> None:
-    batches = work.system.material.batches
-    for group in range(len(batches.offsets) - 1):
-        span = share_by_cost(me, batches.costs, batches.offsets[group], batches.offsets[group + 1])
-        read(me, law, work.system, work.poses, span, work.reading)
-    barrier(me)
-
-
-@inline
 def _detect(me: Member, law: Law, work: Work) -> int:
     """Restart the budget, and carry what the rows had. Returns the end of those that got any."""
     candidates, poses, end = work.system.candidates, work.poses, work.system.candidates.awake_end[0]
-    for vertex in work.movers[share(me, len(work.movers))]:
+    for number in share(me, len(work.movers)):
+        vertex = work.movers[number]
         store(poses.origin, vertex, load(poses.anchor, vertex))
         work.travel.path[vertex] = 0.0
         work.travel.moved[vertex] = work.travel.is_open[vertex] = True
@@ -147,13 +139,14 @@ def _detect(me: Member, law: Law, work: Work) -> int:
         clear_rows(candidates.rows, part(first, end, ROWS))
     barrier(me)
     own = share(me, len(work.carried.multipliers.keys))
-    end = carry(candidates, work.carried, range(own.start, own.stop), poses.origin, law.reach)
+    end = carry(candidates, work.carried, own, poses.origin, law.reach)
     return int(greatest_of(me, float(end)))
 
 
 @inline
 def _guess(me: Member, law: Law, work: Work) -> None:
-    for vertex in work.movers[share(me, len(work.movers))]:
+    for number in share(me, len(work.movers)):
+        vertex = work.movers[number]
         store(work.poses.trial, vertex, load(work.guess, vertex))
         if law.contact_off:
             store(work.poses.anchor, vertex, load(work.guess, vertex))
@@ -174,7 +167,8 @@ def _rigid_round(me: Member, law: Law, work: Work, is_again: bool) -> tuple[bool
     if not any_member(me, moves):
         return False, False
     loose = rigid.pieces.vertices.items
-    for vertex in loose[share(me, len(loose))]:
+    for number in share(me, len(loose)):
+        vertex = loose[number]
         move_rigidly(rigid, poses.trial, vertex)
         is_far |= has_outgrown(work.watch.motion, poses, vertex)
     barrier(me)
@@ -189,16 +183,17 @@ def _sweep(me: Member, law: Law, work: Work, colour: int) -> float:
     """
     system, poses, watch, lead = work.system, work.poses, work.watch, 0.0
     batches, offsets = system.material.batches, system.candidates.places.offsets
-    span = share_by_cost(me, system.costs[0], batches.offsets[colour], batches.offsets[colour + 1])
-    propose(me, law, system, poses, span, work.reading)
-    barrier(me)
-    for batch in span:
-        system.costs[0, batch] = system.costs[1 + me.rank, batch]
+    first, end = batches.offsets[colour], batches.offsets[colour + 1]
+    assemble(me, law, system, poses, slice(first, end), work.reading, NO)
+    for number in share(me, end - first):
+        batch = first + number
+        steps = newton_step(system, poses, batch)
         for lane in range(batches.sizes[batch]):
-            vertex = batches.vertices[batch, 0, lane]
-            store(poses.trial, vertex, load(system.proposed, vertex))
+            vertex, x = batches.vertices[batch, 0, lane], in_lane(steps, lane)
+            store(system.proposed, vertex, x)
+            store(poses.trial, vertex, x)
             if law.contact_off:
-                store(poses.anchor, vertex, load(system.proposed, vertex))
+                store(poses.anchor, vertex, x)
             is_far = has_outgrown(watch.motion, poses, vertex)
             if is_far:
                 lead = max(lead, bound_lead(law, watch.motion, poses, vertex))
@@ -243,10 +238,12 @@ def _commit(me: Member, law: Law, work: Work, may_redetect: bool, is_seen: bool)
         span = part(first, candidates.awake_end[0], ROWS)
         note_first_planes(me, law, candidates.rows, span, poses, travel, lead, sparing)
     barrier(me)
-    for vertex in work.movers[share(me, len(work.movers))]:
+    for number in share(me, len(work.movers)):
+        vertex = work.movers[number]
         is_capped |= truncate(law, candidates.rows, poses, travel, vertex, me.size)
     goes_on = any_member(me, is_capped) and may_redetect
-    for vertex in work.movers[share(me, len(work.movers))]:
+    for number in share(me, len(work.movers)):
+        vertex = work.movers[number]
         travel.cut[vertex] |= travel.last_cut[vertex] & (_PLANE if goes_on else -1)
         if not goes_on and close_if_spent(law, travel, vertex):
             travel.any_closed[0] = True
@@ -261,7 +258,8 @@ def _wake(me: Member, law: Law, work: Work, end: int, gap: float, renews_planes:
     candidates, motion, travel, lead = work.system.candidates, work.watch.motion, 0.0, 0.0
     moved = 0
     barrier(me)
-    for vertex in work.movers[share(me, len(work.movers))]:
+    for number in share(me, len(work.movers)):
+        vertex = work.movers[number]
         path, moved = work.travel.path[vertex], moved + work.travel.moved[vertex]
         travel = max(travel, bound_travel(motion, work.poses, candidates.pose, path, vertex))
         lead = max(lead, bound_lead(law, motion, work.poses, vertex))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from almviz.solver.arrays import Flags, Floats, Groups, Ints
+from almviz.solver.contact.places import Listing, blank_places, list_places, new_listing
 from almviz.solver.contact.rows import (
     ASLEEP,
     SHAPE_TERMS,
@@ -17,7 +18,6 @@ from almviz.solver.contact.rows import (
     blank_rows,
     name_vertices,
     pair_of_key,
-    rows_by_vertex,
 )
 from almviz.solver.contact.shapes import ShapeRows
 from almviz.solver.geometry.closest import load_pair, pair_at, squared_distance
@@ -27,7 +27,7 @@ from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called, inline, kernel
 from almviz.solver.parallel.lanes import WIDTH, Index, Mask, either, is_not, quad_from, sqrt, where
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import Member, Team, barrier, share
+from almviz.solver.parallel.team import Member, Team, barrier, share_of
 
 _BANDS, _NEAR_BANDS = 32, 12
 _BAND_SHARES = np.square(np.arange(_BANDS) / (_BANDS - 1))
@@ -37,8 +37,8 @@ _BAND_SHARES = np.square(np.arange(_BANDS) / (_BANDS - 1))
 class Candidates(NamedTuple):
     rows: Rows
     places: Groups  # each moving vertex's 4·row + slot, in key order
-    near_places: Groups  # the same for the rows before `near_end`, which is far less to go through
-    near_end: int
+    near_places: Groups  # the same for the rows up to `near_band`, which are far fewer
+    near_band: int
     keys: Ints  # sorted
     by_key: Ints  # the row of each of those
     distance: Floats  # (R,) m at `pose`
@@ -59,13 +59,13 @@ class Found(NamedTuple):
 
 @by_reference
 class _Sorting(NamedTuple):
-    keys: Ints
     first_of_edges: int
     triangles: Ints
     edges: Ints
     is_rigid: Flags
     distance: Floats  # of each key
     bands: Ints
+    listing: Listing
 
 
 def build_candidates(
@@ -74,46 +74,44 @@ def build_candidates(
     keys, of_shapes, skin = found
     keys = np.union1d(keys, of_shapes.keys) if len(of_shapes.keys) else keys
     count, rows = len(keys), blank_rows(np.empty_like(keys))
-    # Narrow near the margin, where most of the rows that matter are.
-    tops = margin + (reach + skin - margin) * _BAND_SHARES
-    sorting = _Sorting(
-        keys=keys,
-        first_of_edges=int(keys.searchsorted(EDGE_BIT)),
-        triangles=model.triangle_tree.primitives,
-        edges=model.edge_tree.primitives,
-        is_rigid=model.is_rigid,
-        distance=np.empty(count),
-        bands=np.empty(count, np.uint8),
-    )
-    by_key, distance, ends = np.empty(count, np.uint32), np.empty(count), np.zeros(_BANDS, np.int64)
-    if count:
-        team.run(count, _sort_into_bands, sorting, pose, tops, rows, by_key, distance, ends)
     if len(of_shapes.keys):
         rows = rows._replace(shape_terms=np.full((count, SHAPE_TERMS), np.nan))
-        rows.shape_terms[by_key[np.searchsorted(keys, of_shapes.keys)]] = of_shapes.terms
-    places = near_places = rows_by_vertex(rows, by_key, model.moving)
-    near_end = int(ends[_NEAR_BANDS if skin else -1])  # with no skin, they serve only one step
-    if skin:
-        near_places = rows_by_vertex(rows, by_key[by_key < near_end], model.moving)
-    return Candidates(
+    places = blank_places(len(pose), count)
+    candidates = Candidates(
         rows=rows,
         places=places,
-        near_places=near_places,
-        near_end=near_end,
+        near_places=blank_places(len(pose), count) if skin else places,
+        near_band=_NEAR_BANDS if skin else _BANDS - 1,  # With no skin, they serve only one step.
         keys=keys,
-        by_key=by_key,
-        distance=distance,
-        band_tops=tops,
-        band_ends=ends,
+        by_key=np.empty(count, np.uint32),
+        distance=np.empty(count),
+        # They are narrow near the margin, where most of the rows that matter are.
+        band_tops=margin + (reach + skin - margin) * _BAND_SHARES,
+        band_ends=np.zeros(_BANDS, np.int64),
         awake_end=np.zeros(1, np.int64),
         pose=pose.copy(),
         skin=float(skin),
     )
+    if count:
+        sorting = _Sorting(
+            first_of_edges=int(keys.searchsorted(EDGE_BIT)),
+            triangles=model.triangle_tree.primitives,
+            edges=model.edge_tree.primitives,
+            is_rigid=model.is_rigid,
+            distance=np.empty(count),
+            bands=np.empty(count, np.uint8),
+            listing=new_listing(model.moving, team.size_for(count)),
+        )
+        team.run(count, _sort_into_bands, sorting, candidates)
+    if len(of_shapes.keys):
+        rows.shape_terms[candidates.by_key[keys.searchsorted(of_shapes.keys)]] = of_shapes.terms
+    return candidates
 
 
 @formula
-def _measure(sorting: _Sorting, place: Index, pose: Floats, tops: Floats) -> None:
-    split, corners = pair_of_key(sorting.keys[place], sorting.triangles, sorting.edges)
+def _measure(sorting: _Sorting, place: Index, candidates: Candidates) -> None:
+    pose, tops = candidates.pose, candidates.band_tops
+    split, corners = pair_of_key(candidates.keys[place], sorting.triangles, sorting.edges)
     gap = sqrt(squared_distance(split, pair_at(pose, corners)))
     # A rigid shape's rows have margins of their own, and so never sleep.
     sorting.distance[place] = gap = where(sorting.is_rigid[corners[3]], 0.0, gap)
@@ -124,41 +122,37 @@ def _measure(sorting: _Sorting, place: Index, pose: Floats, tops: Floats) -> Non
 
 
 @kernel
-def _sort_into_bands(
-    me: Member,
-    sorting: _Sorting,
-    pose: Floats,
-    tops: Floats,
-    rows: Rows,
-    by_key: Ints,
-    distance: Floats,
-    ends: Ints,
-) -> None:
-    """A counting sort."""
-    keys, own = sorting.keys, share(me, len(sorting.keys))
-    middle = min(max(sorting.first_of_edges, own.start), own.stop)
-    for start, end in ((own.start, middle), (middle, own.stop)):
+def _sort_into_bands(me: Member, sorting: _Sorting, out: Candidates) -> None:
+    """A counting sort, and then the lists of each vertex's places."""
+    keys, rows, (own_start, own_end) = out.keys, out.rows, share_of(me, me.rank, len(out.keys))
+    middle = min(max(sorting.first_of_edges, own_start), own_end)
+    for start, end in ((own_start, middle), (middle, own_end)):
         for first in range(start, end, WIDTH):
-            _measure(sorting, quad_from(first, end), pose, tops)
+            _measure(sorting, quad_from(first, end), out)
     barrier(me)
     # Each member counts all the rows, to learn where its own rows belong.
     before, totals = me.queue[:_BANDS], me.second_queue[:_BANDS]
     for band in range(_BANDS):
         totals[band] = 0
     for place in range(len(keys)):
-        if place == own.start:
+        if place == own_start:
             for band in range(_BANDS):
                 before[band] = totals[band]
         totals[sorting.bands[place]] += 1
     total = 0
     for band in range(_BANDS):
         before[band] += total
-        ends[band] = total = total + totals[band]
-    for place in range(own.start, own.stop):
-        by_key[place] = row = before[sorting.bands[place]]
+        out.band_ends[band] = total = total + totals[band]
+    for place in range(own_start, own_end):
+        out.by_key[place] = row = before[sorting.bands[place]]
         before[sorting.bands[place]] += 1
-        rows.keys[row], rows.idle[row], distance[row] = keys[place], ASLEEP, sorting.distance[place]
+        rows.keys[row], rows.idle[row] = keys[place], ASLEEP
+        out.distance[row] = sorting.distance[place]
         name_vertices(rows, row, keys[place], sorting.triangles, sorting.edges)
+    list_places(me, sorting.listing, rows.vertices, out.by_key, len(keys), out.places)
+    if out.skin > 0.0:
+        near_end = out.band_ends[out.near_band]
+        list_places(me, sorting.listing, rows.vertices, out.by_key, near_end, out.near_places)
 
 
 @formula
@@ -192,13 +186,10 @@ def row_of(candidates: Candidates, key: int) -> int:
 
 
 @inline
-def places_to_visit(candidates: Candidates) -> Groups:
-    """The shortest list of each vertex's rows that includes all those that are awake."""
-    return (
-        candidates.near_places
-        if candidates.awake_end[0] <= candidates.near_end
-        else candidates.places
-    )
+def places_before(candidates: Candidates, end: int) -> Groups:
+    """The shortest list of each vertex's places that includes the rows before `end`."""
+    is_near = end <= candidates.band_ends[candidates.near_band]
+    return candidates.near_places if is_near else candidates.places
 
 
 @inline

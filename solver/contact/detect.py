@@ -14,18 +14,19 @@ from almviz.solver.geometry.tree import (
     box_of,
     can_move,
     first_leaf_quad,
-    fit_boxes,
+    fit,
     leaf_box,
     leaves_near,
     moving_lanes,
     near_in_quad,
+    new_boxes,
     new_queues,
     used_lanes,
 )
 from almviz.solver.geometry.worlds import share_a_world
 from almviz.solver.model import Model
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.jit import NO, YES, as_index, called, inline, kernel
+from almviz.solver.parallel.jit import YES, as_index, called, inline, kernel
 from almviz.solver.parallel.lanes import (
     ALL_LANES,
     WIDTH,
@@ -45,13 +46,12 @@ from almviz.solver.parallel.lanes import (
     where,
 )
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import ROWS, SOLO, Member, Team, part, parts
+from almviz.solver.parallel.team import ROWS, SOLO, Member, Team, barrier, take
 
 MAX_ROWS = 20_000_000
 _FIRST_ROWS_PER_VERTEX = 64
 _ROWS_PER_QUERY = 10  # the work of searching around a vertex, in rows
 _ROOM = 1.01  # for the tests that only sift, and round otherwise than the last one
-_QUERIES = 16  # quads in one thread's part
 
 
 @by_reference
@@ -81,8 +81,8 @@ class _Search(NamedTuple):
     triangle_boxes: Floats
     edge_boxes: Floats
     # Each of the rest has a line for each thread.
-    marks: Ints  # (V,) the last query that reached each vertex, over a bit for each lane that did
-    queue: Ints  # (V,)
+    marks: Ints  # (V,) a bit for each lane of the query whose rings have reached the vertex
+    marked: Ints  # vertices, each over the bits that it got
     leaves: Ints
     keys: Ints
     counts: Ints  # of keys
@@ -104,7 +104,7 @@ def detect_pairs(
     )
     trees = (model.vertex_tree, model.triangle_tree, model.edge_tree)
     work = _ROWS_PER_QUERY * len(model.movers)
-    boxes, members = [fit_boxes(tree, pose) for tree in trees], team.size_for(work)
+    boxes, members = [new_boxes(tree) for tree in trees], team.size_for(work)
     capacity = min(_FIRST_ROWS_PER_VERTEX * len(pose), MAX_ROWS) // members + 1
     largest = max(trees, key=lambda tree: len(tree.order))
     while True:
@@ -121,8 +121,8 @@ def detect_pairs(
             vertex_boxes=boxes[0],
             triangle_boxes=boxes[1],
             edge_boxes=boxes[2],
-            marks=np.full((members, len(pose)), -1),
-            queue=np.empty((members, len(pose) + 2), np.int64),
+            marks=np.zeros((members, len(pose)), np.uint8),
+            marked=np.empty((members, WIDTH * len(pose) + 1), np.int64),
             leaves=new_queues(largest, members),
             keys=np.empty((members, capacity + WIDTH), np.int64),
             counts=np.zeros(members, np.int64),
@@ -139,82 +139,101 @@ def detect_pairs(
             )
             keys.sort()
             return keys
-        capacity = int(search.counts.max())
+        capacity = int(search.counts.sum())
 
 
 @kernel
 def _find_pairs(me: Member, search: _Search) -> None:
-    count, of_vertices = as_index(0), len(search.vertices.quads)
-    for is_edges in (NO, YES):
-        own, listed = search.edges if is_edges else search.vertices, as_index(0)
-        for first in parts(me, len(own.quads), _QUERIES):
-            for number in part(first, len(own.quads) * (count <= search.max_rows), _QUERIES):
-                near = _sift(
-                    search, me.rank, number + of_vertices * is_edges, own, number, is_edges
-                )
-                for place in range(near.start, near.stop):
-                    entry = as_index(search.leaves[me.rank, place])
-                    keys = _keys_with(search, number, entry >> WIDTH, is_edges)
-                    listed = enqueue(me.queue, listed, keys, entry)
-                    if listed >= ROWS:
-                        count, listed = _keep_near(search, me, listed, count), as_index(0)
-        count = _keep_near(search, me, listed, count)
-    search.counts[me.rank] = count
+    """The queries are the quads of edges, and then those of vertices."""
+    if me.rank == 0:
+        fit(search.edges, search.pose, search.edge_boxes)
+        fit(search.vertices, search.pose, search.vertex_boxes)
+    if me.rank == me.size - 1:
+        fit(search.triangles, search.pose, search.triangle_boxes)
+    barrier(me)
+    count, listed, query, was_edges = as_index(0), as_index(0), as_index(-1), YES
+    of_edges, of_vertices = len(search.edges.quads), len(search.vertices.quads)
+    while count <= search.max_rows:
+        query = take(me, of_edges + of_vertices, query)
+        if query == of_edges + of_vertices:
+            break
+        is_edges = query < of_edges
+        number = query if is_edges else query - of_edges
+        if is_edges != was_edges:  # Lanes must be of one kind.
+            count, listed, was_edges = _keep_near(search, me, listed, count), as_index(0), is_edges
+        near = _sift(search, me.rank, number, is_edges)
+        for place in range(near.start, near.stop):
+            entry = as_index(search.leaves[me.rank, place])
+            keys = _keys_with(search, number, entry >> WIDTH, is_edges)
+            listed = enqueue(me.queue, listed, keys, entry)
+            if listed >= ROWS:
+                count, listed = _keep_near(search, me, listed, count), as_index(0)
+    search.counts[me.rank] = _keep_near(search, me, listed, count)
+    barrier(me)
 
 
 @formula
-def _lanes_marked(marks: Ints, vertex: int, query: int) -> int:
-    return where(marks[vertex] >> WIDTH == query, marks[vertex] & ALL_LANES, 0)
+def _mark(marks: Ints, marked: Ints, count: int, vertex: int, lanes: int) -> int:
+    new = lanes & (marks[vertex] ^ ALL_LANES)
+    marks[vertex], marked[count] = marks[vertex] | lanes, vertex << WIDTH | new
+    return count + (new > 0)
 
 
 @inline
-def _mark_rings(search: _Search, rank: int, own: Tree, number: int, query: int) -> None:
-    """Mark the vertices fewer than `rings` edges from each leaf of a quad, breadth first."""
-    marks, queue, (offsets, items) = search.marks[rank], search.queue[rank], search.neighbours
-    for lane in range(WIDTH):
-        bit, head, tail = 1 << lane, 0, own.quads.shape[1]
-        for end in range(tail):
-            queue[end] = vertex = as_index(own.quads[number, end, lane])
-            marks[vertex] = query << WIDTH | _lanes_marked(marks, vertex, query) | bit
-        for _ in range(1, search.rings):
-            ring_end = tail
-            if head == ring_end:
-                break
-            for place in range(head, ring_end):
-                for entry in range(offsets[queue[place]], offsets[queue[place] + 1]):
-                    lanes = _lanes_marked(marks, items[entry], query)
-                    marks[items[entry]], queue[tail] = query << WIDTH | lanes | bit, items[entry]
-                    tail += lanes & bit == 0
-            head = ring_end
+def _mark_rings(search: _Search, rank: int, own: Tree, number: int) -> int:
+    """Mark the vertices fewer than `rings` edges from each leaf of a quad, breadth first.
+
+    Returns how many entries of `marked` that took.
+    """
+    marks, marked, (offsets, items) = search.marks[rank], search.marked[rank], search.neighbours
+    head = tail = as_index(0)
+    for end in range(own.quads.shape[1]):
+        for lane in range(WIDTH):
+            tail = _mark(marks, marked, tail, own.quads[number, end, lane], 1 << lane)
+    for _ in range(1, search.rings):
+        ring_end = tail
+        if head == ring_end:
+            break
+        for place in range(head, ring_end):
+            vertex, lanes = marked[place] >> WIDTH, marked[place] & ALL_LANES
+            for entry in range(offsets[vertex], offsets[vertex + 1]):
+                tail = _mark(marks, marked, tail, items[entry], lanes)
+        head = ring_end
+    return tail
+
+
+@formula
+def _unmarked(tree: Tree, leaf: int, marks: Ints) -> int:
+    """A bit for each lane whose rings reach no corner of the leaf."""
+    a, b, c = (marks[tree.leaves[leaf, corner]] for corner in (0, 1, tree.leaves.shape[1] - 1))
+    return (a | b | c) ^ ALL_LANES
 
 
 @called
-def _sift(search: _Search, rank: int, query: int, own: Tree, number: int, is_edges: bool) -> slice:
+def _sift(search: _Search, rank: int, number: int, is_edges: bool) -> slice:
     """List the leaves that a quad may pair with, each over a bit for its lanes that may."""
-    tree = search.edges if is_edges else search.triangles
+    own, tree = (search.edges, search.edges) if is_edges else (search.vertices, search.triangles)
     own_boxes = search.edge_boxes if is_edges else search.vertex_boxes
     boxes, reach = search.edge_boxes if is_edges else search.triangle_boxes, _ROOM * search.reach
-    quad, moving, out = (
-        first_leaf_quad(own) + number,
-        moving_lanes(own, number),
-        search.leaves[rank],
-    )
+    quad, out = first_leaf_quad(own) + number, search.leaves[rank]
+    used, moving = used_lanes(own, number), moving_lanes(own, number)
     lowest = quad * is_edges  # Of two edges, that in the earlier leaf takes the pair.
     near = leaves_near(tree, boxes, box_of(own_boxes, quad), reach, moving == 0, lowest, out)
-    if near.start < near.stop:
-        _mark_rings(search, rank, own, number, query)
-    marks, end, last = search.marks[rank], near.start, tree.leaves.shape[1] - 1
+    if near.start == near.stop:
+        return near
+    marks, end, count = search.marks[rank], near.start, _mark_rings(search, rank, own, number)
+    own_first = WIDTH * number if is_edges else -WIDTH
     for place in range(near.start, near.stop):
         leaf = as_index(out[place])
         if leaf >= len(tree.order):
             continue  # It only fills up the last quad.
         bits = near_in_quad(own_boxes, quad, leaf_box(tree, boxes, leaf), reach)
-        for corner in (0, 1, last):
-            bits &= ~_lanes_marked(marks, as_index(tree.leaves[leaf, corner]), query)
-        bits &= used_lanes(own, number) & (moving | ALL_LANES * can_move(tree, leaf))
-        bits &= (1 << min(leaf - WIDTH * number, WIDTH)) - 1 if is_edges else ALL_LANES
+        bits &= _unmarked(tree, leaf, marks) & lanes_before(own_first, leaf)
+        bits &= used if can_move(tree, leaf) else moving
         out[end] = leaf << WIDTH | bits
         end += bits > 0
+    for place in range(count):
+        marks[search.marked[rank, place] >> WIDTH] = 0
     return slice(near.start, end)
 
 

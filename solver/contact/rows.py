@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from almviz.solver import pair_keys
-from almviz.solver.arrays import Flags, Floats, Groups, Ints
+from almviz.solver.arrays import Flags, Floats, Ints
 from almviz.solver.geometry.closest import EDGE_EDGE, VERTEX_TRIANGLE, corners_of
 from almviz.solver.model import Model
 from almviz.solver.pair_keys import EDGE_BIT, NUMBER_BITS, NUMBER_MASK
@@ -110,29 +110,3 @@ def name_vertices(rows: Rows, row: int, key: int, triangles: Ints, edges: Ints) 
     rows.split[row], corners = pair_of_key(key, triangles, edges)
     for slot, corner in enumerate(corners):
         rows.vertices[row, slot] = corner
-
-
-def rows_by_vertex(rows: Rows, order: Ints, free: Flags) -> Groups:
-    """For each free vertex, its places in the rows that `order` lists, each as 4·row + slot."""
-    groups = Groups(np.zeros(len(free) + 2, np.int64), np.empty(4 * len(order), np.uint32))
-    if len(order):
-        _sort_by_vertex(rows.vertices.ravel(), order, free, groups)
-    return groups
-
-
-@kernel
-def _sort_by_vertex(places: Ints, order: Ints, free: Flags, groups: Groups) -> None:
-    # A counting sort. Counts sit two slots up, so that filling leaves the offsets in place.
-    for row in order:
-        for slot in range(4):
-            vertex = places[4 * row + slot]
-            groups.offsets[vertex + 2] += free[vertex]
-    for slot in range(2, len(groups.offsets)):
-        groups.offsets[slot] += groups.offsets[slot - 1]
-    for row in order:
-        for slot in range(4):
-            place = 4 * row + slot
-            vertex = places[place]
-            if free[vertex]:
-                groups.items[groups.offsets[vertex + 1]] = place
-                groups.offsets[vertex + 1] += 1

@@ -17,16 +17,12 @@ import math
 from typing import NamedTuple
 
 from almviz.solver.arrays import Flags, Floats, Ints
-from almviz.solver.contact.candidates import Candidates, is_row
+from almviz.solver.contact.candidates import Candidates, is_row, places_before
 from almviz.solver.contact.law import Law
 from almviz.solver.contact.metric import Compliance
 from almviz.solver.contact.planes import rebuild_plane
 from almviz.solver.contact.repeats import Surroundings, hide_if_repeat
-from almviz.solver.contact.rows import (
-    ASLEEP,
-    Rows,
-    any_corner,
-)
+from almviz.solver.contact.rows import ASLEEP, Rows, any_corner
 from almviz.solver.geometry.closest import VERTEX_TRIANGLE, corners_of, load_pair
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called, inline
@@ -241,7 +237,7 @@ def wake_rows(
 @inline
 def count_places(candidates: Candidates, vertex: int, end: int) -> int:
     """How many of a vertex's places in rows `wake_rows_of` would read."""
-    places = candidates.near_places if end <= candidates.near_end else candidates.places
+    places = places_before(candidates, end)
     return int(places.offsets[vertex + 1] - places.offsets[vertex])
 
 
@@ -257,7 +253,7 @@ def wake_rows_of(
     gap: float,
 ) -> int:
     """The same for the rows of those among some vertices that have outgrown their bounds."""
-    offsets, places = candidates.near_places if end <= candidates.near_end else candidates.places
+    offsets, places = places_before(candidates, end)
     idle, count, awake_end = candidates.rows.idle, as_index(0), as_index(0)
     for number in range(len(vertices)):
         vertex = vertices[number]

@@ -77,9 +77,18 @@ def build_tree(primitives: Ints, rest: Floats, body: Ints, moving: Flags) -> Tre
 
 
 def fit_boxes(tree: Tree, pose: Floats) -> Floats:
-    boxes = np.empty((len(tree.can_move), 6, WIDTH))
-    _fit(tree, pose, boxes)
+    boxes = new_boxes(tree)
+    _fit_alone(tree, pose, boxes)
     return boxes
+
+
+@kernel
+def _fit_alone(tree: Tree, pose: Floats, boxes: Floats) -> None:
+    fit(tree, pose, boxes)
+
+
+def new_boxes(tree: Tree) -> Floats:
+    return np.empty((len(tree.can_move), 6, WIDTH))
 
 
 @formula
@@ -126,8 +135,8 @@ def _with_siblings(count: int, level: int) -> int:
     return level if level <= 2 else count
 
 
-@kernel
-def _fit(tree: Tree, pose: Floats, boxes: Floats) -> None:
+@called
+def fit(tree: Tree, pose: Floats, boxes: Floats) -> None:
     """Only every other level gets boxes, as searches pass over the rest."""
     first, count = first_leaf_quad(tree), len(tree.quads)
     for number in range(count):
@@ -152,8 +161,9 @@ def near_in_quad(boxes: Floats, quad: int, box: Box, reach: float) -> int:
 
 
 @formula
-def _append_nodes(out: Ints, count: int, first: int, bits: int) -> int:
-    return enqueue(out, count, counting_from(first), bits)
+def _append_nodes(out: Ints, count: int, first: int, bits: int, lowest: int) -> int:
+    nodes = counting_from(first)
+    return enqueue(out, count, nodes, bits & bits_of(nodes >= lowest))
 
 
 def new_queues(tree: Tree, *shape: int) -> Ints:
@@ -175,11 +185,11 @@ def leaves_near(
     out[0], out[1], head, tail = first >> shift, 3, 0, first >> shift  # quad 1, or quads 2 and 3
     while shift >= 0:
         level_end, offset = tail, 0 if shift else first  # Leaves count from 0.
+        lowest_node = (WIDTH * lowest >> shift) - WIDTH * offset
         for place in range(head, level_end):
             quad = as_index(out[place])
             bits = near_in_quad(boxes, quad, box, reach) & (tree.can_move[quad] | fixed)
-            bits &= ALL_LANES << min(max((WIDTH * lowest >> shift) - WIDTH * quad, 0), WIDTH)
-            tail = _append_nodes(out, tail, WIDTH * (quad - offset), bits)
+            tail = _append_nodes(out, tail, WIDTH * (quad - offset), bits, lowest_node)
         head, shift = level_end, shift - 2
     return slice(head, tail)
 

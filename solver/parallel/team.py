@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from almviz.solver.arrays import Floats, Ints
+from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.helpers import Helper
 from almviz.solver.parallel.intrinsics import add_atomically, give_way, read_atomically
 from almviz.solver.parallel.jit import called, inline, is_compiled
@@ -27,6 +28,7 @@ NOTES = 7
 _QUEUE = ROWS + 2 * WIDTH
 _LEAST_SHARE = 2500  # rows and vertices for each member; with fewer, barriers cost too much
 _LINE = 16  # array slots between two members' entries, so that each has its own cache line
+_TAKEN = _LINE // 2
 _SPINS = 2000  # how often a waiting member polls before it offers its core to other threads
 # When other programs have the cores, every barrier waits for a turn, and one thread is faster.
 _STARVED = 0.6  # the team is starved if a member ran for less than this share of its calls' time
@@ -45,7 +47,9 @@ class Member(NamedTuple):
     rank: int
     size: int
     reciprocal: int  # 2³²/size, rounded up: dividing by `size` would be slow
-    arrivals: Ints  # (size · _LINE,) how many barriers each member has reached
+    # (size · _LINE,) how many barriers each member has reached; and from _TAKEN on, how much of its
+    # share has been taken since an even barrier, and since an odd one
+    arrivals: Ints
     offers: Floats  # (size · _LINE,) each member's value in `greatest_of`
     # Its own: there it lists rows that need some work, which then goes through them in lanes.
     queue: Ints  # (ROWS + 2·WIDTH,)
@@ -176,26 +180,36 @@ def is_own(me: Member, row: int) -> bool:
     return number - (number * me.reciprocal >> 32) * me.size == me.rank
 
 
-@inline
-def share(me: Member, count: int) -> slice:
-    """Return this member's slice of a loop whose items all cost the same."""
-    return slice(me.rank * count // me.size, (me.rank + 1) * count // me.size)
+@formula
+def share_of(me: Member, rank: int, count: int) -> tuple[int, int]:
+    return rank * count * me.reciprocal >> 32, (rank + 1) * count * me.reciprocal >> 32
 
 
 @inline
-def share_by_cost(me: Member, costs: Ints, first: int, end: int) -> range:
-    """Return this member's run of a loop whose items have these costs."""
+def share(me: Member, count: int) -> range:
+    """Return this member's run of a loop whose items all cost the same."""
+    first, end = share_of(me, me.rank, count)
+    return range(first, end)
+
+
+@called
+def take(me: Member, count: int, last: int) -> int:
+    """Return an item of a loop whose costs are not known, or `count` once all are taken.
+
+    A member begins with `last` = −1. It takes its own share, and then helps with the others'.
+    There can be one such loop between two barriers, and none after a kernel's last.
+    """
     if me.size == 1:
-        return range(first, end)
-    whole, passed, start, stop = 0, 0, first, first
-    for item in range(first, end):
-        whole += costs[item]
-    for item in range(first, end):
-        middle = me.size * (2 * passed + costs[item])  # An item goes to the owner of its middle.
-        start += middle < 2 * whole * me.rank
-        stop += middle < 2 * whole * (me.rank + 1)
-        passed += costs[item]
-    return range(start, stop)
+        return last + 1
+    counter, owner = _TAKEN + (me.arrivals[me.rank * _LINE] & 1), me.rank
+    for _ in range(me.size):
+        first, end = share_of(me, owner, count)
+        if read_atomically(me.arrivals, owner * _LINE + counter) < end - first:
+            item: int = first + add_atomically(me.arrivals, owner * _LINE + counter, 1)
+            if item < end:
+                return item
+        owner = owner + 1 if owner + 1 < me.size else 0
+    return count
 
 
 @inline
@@ -207,7 +221,9 @@ def barrier(me: Member) -> None:
 
 @called
 def _wait_for_all(me: Member) -> None:
-    own_arrivals = add_atomically(me.arrivals, me.rank * _LINE, 1) + 1
+    own = me.rank * _LINE
+    me.arrivals[own + _TAKEN + (me.arrivals[own] + 1 & 1)] = 0
+    own_arrivals = add_atomically(me.arrivals, own, 1) + 1
     for other in range(me.size):
         spins = 0
         while read_atomically(me.arrivals, other * _LINE) < min(own_arrivals, _DISBANDED):

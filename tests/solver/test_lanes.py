@@ -98,9 +98,10 @@ def test_kernels_as_plain_python_give_the_compiled_result():
 @pytest.mark.parametrize("compresses", [False, True])
 def test_a_queue_takes_the_chosen_lanes_in_order_on_any_processor(monkeypatch, compresses, kind):
     monkeypatch.setattr(lanes, "_CAN_COMPRESS", compresses)
-    append = formula(
-        lambda queue, count, bits: enqueue(queue, count, counting_from(4 * bits), bits)
-    )
+
+    @formula
+    def append(queue, count, bits):
+        return enqueue(queue, count, counting_from(4 * bits), bits)
 
     @numba.njit
     def fill(queue):
