@@ -16,8 +16,11 @@ from almviz.solver.material.damping import Damping, Viscous
 from almviz.solver.material.elastic import Material, build_material
 from almviz.solver.material.membrane import Membrane, build_membrane
 from almviz.solver.material.solid import build_solid
+from almviz.solver.parallel.records import by_reference, sealed
 from almviz.solver.pieces import Pieces, find_pieces
 from almviz.solver.topology import Surface, edges_of, hinges_of, neighbours_of, surface_of
+
+by_reference(Surface)  # Its own module is also used where there is no numba.
 
 
 class RigidShape(NamedTuple):
@@ -160,13 +163,13 @@ def build_model(cloth: Cloth) -> Model:
         shapes=tuple(_rigid_shapes(cloth, triangles)),
         radius=np.full(len(rest), 0.0 if cloth.radius is None else cloth.radius),
         rest_exclusion=float(cloth.rest_exclusion),
-        material=material,
-        damping=_damping(cloth, triangles, rest_triangles, damped, material),
+        material=sealed(material),
+        damping=sealed(_damping(cloth, triangles, rest_triangles, damped, material)),
         colours=colours,
         neighbours=neighbours_of(edges, len(rest)),
-        surface=surface_of(triangles, edges, len(rest)),
+        surface=sealed(surface_of(triangles, edges, len(rest))),
         pieces=find_pieces(conflicts, free),
-        vertex_tree=build_tree(on_surface, rest, cloth.body, cloth.moving),
-        triangle_tree=build_tree(triangles, rest, cloth.body, cloth.moving),
-        edge_tree=build_tree(edges, rest, cloth.body, cloth.moving),
+        vertex_tree=sealed(build_tree(on_surface, rest, cloth.body, cloth.moving)),
+        triangle_tree=sealed(build_tree(triangles, rest, cloth.body, cloth.moving)),
+        edge_tree=sealed(build_tree(edges, rest, cloth.body, cloth.moving)),
     )

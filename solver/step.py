@@ -20,9 +20,7 @@ from almviz.solver.errors import NotFiniteError, SpoiledStepError
 from almviz.solver.held_rows import HeldRows, Snapshot
 from almviz.solver.inputs import Inputs
 from almviz.solver.invariants import Contents, check_phase, contents_of
-from almviz.solver.material.batches import SUMS
 from almviz.solver.material.elastic import evaluate_material
-from almviz.solver.parallel.lanes import WIDTH
 from almviz.solver.phases import ALL_COLOURS, Action, Line, line_of, schedule_of
 from almviz.solver.pieces import gathered
 from almviz.solver.poses import Poses, new_poses
@@ -69,25 +67,28 @@ class Step:
         self._searching = self._walking = 0.0  # s
         candidates = self._search(poses.start, settings.dt * state.velocities)
         old = state.multipliers if settings.contact == Contact.ALM else NO_MULTIPLIERS
-        stiffness, proposed = model.mass / settings.dt**2, poses.start.copy()
+        batches, count = model.material.batches, len(model.mass)
+        self._usual = usual = workspace.usual(model, settings.dt)
+        stiffness, batch_inertia = usual.inertia, usual.batch_inertia
         if inputs.pull and model.free[inputs.pull.vertex]:
             self.spring = spring_of(inputs.pull, model, inputs.cloth.body, settings, poses.start)
             vertex, k, goal = self.spring
+            stiffness = stiffness.copy()
             stiffness[vertex] += k
+            batch_inertia = stiffness.take(batches.vertices)
             poses.target[vertex] += k / stiffness[vertex] * (goal - poses.target[vertex])
             guess[vertex] = poses.target[vertex]
-        batches, count = model.material.batches, len(model.mass)
         is_touched = np.zeros(count, np.bool_)
         self._unshared = self._compliance(poses.start)
         self._leased_work = Work(
             system=System(
                 inertia=stiffness,
-                batch_inertia=stiffness.take(batches.vertices),
+                batch_inertia=batch_inertia,
                 material=model.material,
                 damping=model.damping.for_step(batches, poses.start, settings.dt),
                 candidates=candidates,
-                proposed=proposed,
-                sums=np.empty((len(batches.sizes), SUMS, WIDTH)),
+                proposed=poses.start.copy(),
+                sums=usual.sums,
                 is_touched=is_touched,
                 awake=np.zeros(count, np.int64),
             ),
@@ -169,7 +170,7 @@ class Step:
     def seconds(self) -> Floats:
         """The wall time so far in each of ACCOUNTS. The search counts as detection."""
         ticks = self._work.ticks
-        seconds = ticks.astype(np.float64) * (self._walking / max(int(ticks.sum()), 1))
+        seconds = np.multiply(ticks, self._walking / max(sum(ticks.tolist()), 1), dtype=np.float64)
         seconds[Action.DETECT] += self._searching
         return seconds
 
@@ -222,7 +223,7 @@ class Step:
     def _walk(self, lines: Ints) -> int:
         """Do these lines of the schedule. Returns how many are done before a redetection is due."""
         may_redetect = self.settings.redetect and self.detections < self.settings.max_detections
-        work, action = self._work, Action(lines[-1, 0])
+        work, action = self._work, lines.item(-1, 0)
         rows = work.system.candidates.rows
         if self.before_commit and action == Action.COMMIT:
             self.before_commit()
@@ -236,7 +237,7 @@ class Step:
             raise
         if before:
             after, is_whole = Contents(work.poses, rows), done == len(lines)
-            check_phase(self.model, self.law, action, before, after, is_whole=is_whole)
+            check_phase(self.model, self.law, Action(action), before, after, is_whole=is_whole)
         if self.anchors is not None and action == Action.COMMIT:
             self.anchors.append(work.poses.anchor.copy())
         return done
@@ -251,7 +252,7 @@ class Step:
                 checkpoint()
             _require_finite("position", self.poses.trial)
             old, awake = self.system.candidates.rows, self._awake()
-            carried = Carried(multipliers_of(old, awake), old.normal[awake], 1.0)
+            carried = Carried(multipliers_of(old, awake), old.normal.take(awake, axis=0), 1.0)
             candidates = self._search(self.poses.anchor, None)
             system = self.system._replace(candidates=candidates)
             watch = self._work.watch._replace(
@@ -269,12 +270,11 @@ class Step:
 
     def _compliance(self, start: Floats) -> Compliance:
         model, dt = self.model, self.settings.dt
-        tangent = np.where(model.free, dt**2 / model.mass, 0.0)
         if RULES.get(self.settings.rho_rule) is inertia:  # the same, without evaluating the blocks
-            return Compliance(tangent, tangent)
+            return self._usual.compliance
         blocks = evaluate_material(model.material, start)[1]
         support = support_of(self.settings.rho_rule, model.mass, blocks, dt, model.free)
-        return Compliance(1.0 / support, tangent)
+        return Compliance(1.0 / support, self._usual.compliance.tangent)
 
     def _shared(self, candidates: Candidates, pose: Floats) -> Compliance:
         """The compliance for the rows that are detected at this pose."""
@@ -287,9 +287,10 @@ class Step:
     def _rigid_work(self, candidates: Candidates, pose: Floats) -> RigidWork:
         """The loose pieces, in batches that keep together those with rows at this pose."""
         pieces = self.model.pieces
-        if self.settings.rigid_step and pieces.total > BATCH:
-            rows = rows_in_reach(candidates, pose, self.law.reach)
-            pieces = gathered(pieces, candidates.rows.vertices[rows][:, ::3], BATCH)
+        if not self.settings.rigid_step or pieces.total <= BATCH:
+            return self._usual.rigid
+        rows = rows_in_reach(candidates, pose, self.law.reach)
+        pieces = gathered(pieces, candidates.rows.vertices[rows][:, ::3], BATCH)
         return new_rigid_work(pieces, self.team.threads)
 
 

@@ -1,5 +1,6 @@
-"""What steps share to save time: threads, and the candidate pairs. No result depends on it."""
+"""What steps share to save time: threads, arrays and candidate pairs. No result depends on it."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -8,13 +9,18 @@ import numpy as np
 from almviz.solver.arrays import Floats
 from almviz.solver.contact.candidates import Candidates, Found, build_candidates
 from almviz.solver.contact.detect import detect_pairs
+from almviz.solver.contact.metric import Compliance
 from almviz.solver.contact.rows import NO_KEYS
 from almviz.solver.contact.shapes import NO_SHAPE_ROWS, detect_shape_rows
 from almviz.solver.errors import StepError
 from almviz.solver.inputs import Inputs
+from almviz.solver.material.batches import SUMS
 from almviz.solver.model import Model
 from almviz.solver.parallel.jit import kernel
+from almviz.solver.parallel.lanes import WIDTH
+from almviz.solver.parallel.records import sealed
 from almviz.solver.parallel.team import Team
+from almviz.solver.rigid import RigidWork, new_rigid_work
 from almviz.solver.switches import Contact
 from almviz.solver.vectors import dot, load, sub
 
@@ -33,6 +39,28 @@ class _Search(NamedTuple):
     rings: int
 
 
+class Usual(NamedTuple):
+    """What steps of one model and length have in common, unless a pull or a rule changes it."""
+
+    inertia: Floats  # (V,) m/dt², N/m
+    batch_inertia: Floats  # the same, in lanes
+    compliance: Compliance  # by inertia
+    sums: Floats  # room for the sweeps
+    rigid: RigidWork
+
+
+def _usual(threads: int, model: Model, dt: float) -> Usual:
+    inertia, batches = model.mass / dt**2, model.material.batches
+    softness = np.where(model.free, dt**2 / model.mass, 0.0)
+    return Usual(
+        inertia=inertia,
+        batch_inertia=inertia.take(batches.vertices),
+        compliance=Compliance(softness, softness),
+        sums=np.empty((len(batches.sizes), SUMS, WIDTH)),
+        rigid=sealed(new_rigid_work(model.pieces, threads)),
+    )
+
+
 class Workspace:
     """It serves one step at a time: beginning another spoils the one before."""
 
@@ -47,6 +75,7 @@ class Workspace:
         # frame's arrays back to the system, and the next frame would wait for each page again.
         np.empty(_KEPT_BYTES, np.uint8)
         self.lease: object = None  # the step that holds this token may use the workspace
+        self.usual = functools.lru_cache(1)(functools.partial(_usual, self.team.threads))
         self._kept: Candidates | None = None
         self._search: _Search | None = None
 

@@ -26,11 +26,12 @@ class Carried(NamedTuple):
 
 
 def in_key_order(rows: Rows, chosen: Ints) -> Ints:
-    return chosen[np.argsort(rows.keys[chosen], kind="stable")]
+    return chosen[rows.keys[chosen].argsort(kind="stable")]
 
 
 def multipliers_of(rows: Rows, chosen: Ints) -> Multipliers:
-    return Multipliers(rows.keys[chosen], rows.multiplier[chosen], rows.multiplier_tangent[chosen])
+    tangent = rows.multiplier_tangent.take(chosen, axis=0)
+    return Multipliers(rows.keys[chosen], rows.multiplier[chosen], tangent)
 
 
 @inline

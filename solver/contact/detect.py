@@ -128,18 +128,17 @@ def detect_pairs(
             counts=np.zeros(members, np.int64),
         )
         team.run(work, _find_pairs, search)
-        if search.counts.sum() > MAX_ROWS:
+        counts = search.counts.tolist()
+        if sum(counts) > MAX_ROWS:
             raise StepError(
                 f"the step needs over {MAX_ROWS:,} rows. The likely cause is a margin too large "
                 f"for the mesh (margin + gap is {reach:g} m): lower it"
             )
-        if search.counts.max() <= capacity:
-            keys = np.concatenate(
-                [own[:count] for own, count in zip(search.keys, search.counts, strict=True)]
-            )
+        if max(counts) <= capacity:
+            keys = np.concatenate([search.keys[rank, :count] for rank, count in enumerate(counts)])
             keys.sort()
             return keys
-        capacity = int(search.counts.sum())
+        capacity = sum(counts)
 
 
 @kernel

@@ -51,7 +51,9 @@ class Damping(NamedTuple):
     def for_step(self, batches: Batches, start: Floats, dt: float) -> "Damping":
         if not self.is_on:
             return self
-        triangles, tetrahedra = (each._replace(weight=each.weight / dt) for each in self[:2])
+        triangles, tetrahedra = (
+            each._replace(weight=each.weight / dt) for each in (self.triangles, self.tetrahedra)
+        )
         return Damping(triangles, tetrahedra, at_rest_in(self.hinges, batches, start, 1 / dt), True)
 
 

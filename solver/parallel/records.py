@@ -4,8 +4,9 @@ numba passes a tuple of arrays as some hundreds of separate numbers. That takes 
 compile a step, and more registers than there are.
 """
 
+import functools
 import hashlib
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
@@ -22,6 +23,7 @@ from numba.extending import (
 )
 
 Tuple = TypeVar("Tuple", bound=type)
+Value = TypeVar("Value")
 
 
 class Record(types.Type):  # type: ignore[misc]
@@ -33,13 +35,32 @@ class Record(types.Type):  # type: ignore[misc]
 
 def by_reference(named_tuple: Tuple) -> Tuple:
     """Kernels can read its fields by name. They cannot make, unpack or return one."""
+    names = cast(Any, named_tuple)._fields
 
     def type_of(value: Any, _: Any) -> Record:
-        fields = {name: numba.typeof(field) for name, field in value._asdict().items()}
+        fields = {name: numba.typeof(getattr(value, name)) for name in names}
         return Record(named_tuple.__name__, fields)
 
     typeof_impl.register(named_tuple)(type_of)
     return named_tuple
+
+
+def sealed(record: Value) -> Value:
+    """The same fields, for a record that many calls are given. It cannot be unpacked or replaced.
+
+    numba reads the name and type of every field in each call, which takes longer than a small step.
+    A sealed record is an empty tuple to it, whose class is named after all of those.
+    """
+    fields: Any = record
+    result = tuple.__new__(_sealed_class(fields.__class__, numba.typeof(record).name))
+    vars(result).update(fields._asdict(), contents=record)
+    return cast(Value, result)
+
+
+@functools.cache
+def _sealed_class(named_tuple: Any, name: str) -> Any:
+    own = {"_fields": (), "__reduce_ex__": lambda self, _: (sealed, (self.contents,))}
+    return type(name, (named_tuple,), dict.fromkeys(named_tuple._fields) | own)
 
 
 @register_model(Record)
@@ -60,11 +81,16 @@ class _Fields(AttributeTemplate):  # type: ignore[misc]
 @unbox(Record)  # type: ignore[untyped-decorator]
 def _unbox(record: Record, value: Any, context: Any) -> Any:
     """The fields are copied to the stack of the call. The tuple keeps their memory alive."""
-    builder = context.builder
+    builder, python = context.builder, context.pyapi
+    source = cgutils.alloca_once_value(builder, value)
+    with builder.if_then(cgutils.is_scalar_zero(builder, python.tuple_size(value))):
+        builder.store(contents := python.object_getattr_string(value, "contents"), source)
+        python.decref(contents)
+    value = builder.load(source)
     place = cgutils.alloca_once(builder, context.context.get_value_type(record).pointee)
     has_failed = cgutils.false_bit
     for number, field in enumerate(record.fields.values()):
-        native = context.unbox(field, context.pyapi.tuple_getitem(value, number))
+        native = context.unbox(field, python.tuple_getitem(value, number))
         builder.store(native.value, cgutils.gep_inbounds(builder, place, 0, number))
         has_failed = builder.or_(has_failed, native.is_error)
     return NativeValue(place, is_error=has_failed)

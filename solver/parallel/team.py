@@ -19,7 +19,7 @@ from almviz.solver.parallel.helpers import Helper
 from almviz.solver.parallel.intrinsics import add_atomically, give_way, read_atomically
 from almviz.solver.parallel.jit import called, inline, is_compiled
 from almviz.solver.parallel.lanes import WIDTH
-from almviz.solver.parallel.records import by_reference
+from almviz.solver.parallel.records import by_reference, sealed
 
 Result = TypeVar("Result")
 
@@ -60,7 +60,8 @@ class Member(NamedTuple):
 def _new_member(rank: int, size: int, arrivals: Ints, offers: Floats) -> Member:
     queue, second_queue = np.empty(_QUEUE, np.int64), np.empty(_QUEUE, np.int64)
     notes = np.empty((ROWS // WIDTH + 2, NOTES, WIDTH))
-    return Member(rank, size, -(-(1 << 32) // size), arrivals, offers, queue, second_queue, notes)
+    reciprocal = -(-(1 << 32) // size)
+    return sealed(Member(rank, size, reciprocal, arrivals, offers, queue, second_queue, notes))
 
 
 class _Alone(threading.local):

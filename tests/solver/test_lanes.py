@@ -3,8 +3,10 @@
 import json
 import math
 import os
+import pickle
 import subprocess
 import sys
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -23,6 +25,7 @@ from almviz.solver.parallel.lanes import (
     put_lanes,
     quad_from,
 )
+from almviz.solver.parallel.records import by_reference, sealed
 
 
 @formula
@@ -112,3 +115,18 @@ def test_a_queue_takes_the_chosen_lanes_in_order_on_any_processor(monkeypatch, c
 
     queue = np.zeros(64, kind)
     assert queue[: fill(queue)].tolist() == [k for k in range(64) if k // 4 >> k % 4 & 1]
+
+
+@by_reference
+class Load(NamedTuple):
+    masses: np.ndarray
+    gravity: float
+
+
+def test_a_sealed_record_is_read_as_its_own_types_and_survives_pickling():
+    weight = kernel(lambda load: load.masses[1] * load.gravity)
+    for kind in (np.float64, np.int8, np.float64):
+        load = sealed(Load(np.array([1, 3], kind), 0.5))
+        assert load.masses.tolist() == [1, 3]
+        assert weight(load) == weight(pickle.loads(pickle.dumps(load))) == 1.5
+    assert len(weight.signatures) == 2

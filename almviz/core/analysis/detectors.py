@@ -136,11 +136,11 @@ def _energy_gain(course: Course) -> Floats:
     scene, series = course.scene, course.series
     work = series["drive_work"].copy()
     if not scene.other_solver and not scene.cloth.drives:
-        work = np.nan_to_num(work)  # Only a pull can have done any, and that is always known.
+        work[np.isnan(work)] = 0.0  # Only a pull can have done any, and that is always known.
     work[0] = 0.0
     supplied = np.cumsum(work)  # Once a frame's work is unknown, so is all that follows.
     elastic, cushion = series["elastic_energy"], series["cushion_energy"]
-    active = series["kinetic_energy"] + np.nan_to_num(elastic)
+    active = series["kinetic_energy"] + np.where(np.isnan(elastic), 0.0, elastic)
     energy = active + series["potential_energy"] - supplied
     gain = np.zeros(series.frames)
     # A changed switch, mass or stiffness can bring energy, so the account then begins anew.

@@ -1,6 +1,7 @@
 """What went wrong in a run, found without being asked."""
 
 import dataclasses
+import itertools
 import math
 import textwrap
 from collections.abc import Iterable, Iterator
@@ -40,10 +41,12 @@ def _episodes(course: Course) -> Iterator[Problem]:
     series = course.series
     for kind, detector in DETECTORS.items():
         sizes = detector.size(course)
-        if not len(frames := np.flatnonzero(sizes > 0)):
+        if not len(frames := (sizes > 0).nonzero()[0]):
             continue
-        is_apart = (np.diff(series["time"][frames]) > _SAME_EPISODE) & (np.diff(frames) > 1)
-        for episode in np.split(frames, np.flatnonzero(is_apart) + 1):
+        times = series["time"][frames]
+        is_apart = (times[1:] - times[:-1] > _SAME_EPISODE) & (frames[1:] - frames[:-1] > 1)
+        for start, end in itertools.pairwise([0, *(is_apart.nonzero()[0] + 1), len(frames)]):
+            episode = frames[start:end]
             first = int(episode[0])
             vertex = float(series[vertex_clue(kind)][first])
             is_located = not math.isnan(vertex) and 0 <= vertex < course.scene.vertex_count
