@@ -36,10 +36,11 @@ class _KernelLibrary(_Library):
 
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
-            is_kernel = function.linkage.name == "external" and function.name.startswith("_ZN6")
-            if is_kernel and not function.is_declaration:
-                # Its records never change, but only once the wrapper for Python has filled them.
+            if function.name.startswith("_ZN7cpython"):
+                # The wrapper for Python would take a quarter of the time to optimise. Nor may it
+                # take in the kernel, whose records never change, but only once it has filled them.
                 function.add_function_attribute("noinline")
+                function.add_function_attribute("optnone")
         # Lanes are written out by hand. To unroll or vectorise the other loops only takes time.
         options = binding.create_pipeline_tuning_options(speed_level=2)
         options.loop_unrolling = options.loop_vectorization = options.slp_vectorization = False
