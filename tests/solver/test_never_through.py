@@ -1,6 +1,7 @@
 """ipctk, which shares no code with us, judges every frame and every motion between two commits."""
 
 import itertools
+from fractions import Fraction
 
 import ipctk
 import numpy as np
@@ -17,6 +18,34 @@ EXACT = ipctk.TightInclusionCCD(tolerance=1e-10, conservative_rescaling=1 - 1e-9
 ipctk.set_num_threads(1)
 
 
+def is_always_apart(pair, before, after):
+    """An exact proof: one plane is between the sides at both ends of their straight move."""
+    exact, is_edges = np.vectorize(Fraction), isinstance(pair, ipctk.EdgeEdgeCandidate)
+    x, y, split = exact(before), exact(after), 1 + is_edges
+    nearest = exact(pair.compute_coefficients(before.ravel())) @ (x - x[0])
+    across = np.cross(x[1] - x[0 if is_edges else 2], x[3] - x[2])
+    return any(
+        all((ends @ n)[:split].min() > (ends @ n)[split:].max() for ends in (x, y))
+        for n in (nearest, across, -across)
+    )
+
+
+def passes_through(mesh, before, after):
+    """ipctk also says so of a pair that slides at a gap near its tolerance, hence the proof."""
+    pairs = ipctk.Candidates()
+    pairs.build(mesh, before, after)
+    if pairs.is_step_collision_free(mesh, before, after, narrow_phase_ccd=EXACT):
+        return False
+    for number in range(len(pairs)):
+        pair = pairs[number]
+        first, last = (pose[pair.vertex_ids(mesh.edges, mesh.faces)] for pose in (before, after))
+        if is_always_apart(pair, first, last):
+            continue
+        if pair.ccd(first.ravel(), last.ravel(), narrow_phase_ccd=EXACT)[0]:
+            return True
+    return False
+
+
 def first_fault(triangles, anchors):
     """Both checks are needed: one misses tunnelling, and the other a start that intersects."""
     surface, triangles = np.unique(triangles, return_inverse=True)  # not the inside of a solid
@@ -25,7 +54,7 @@ def first_fault(triangles, anchors):
     for number, (before, after) in enumerate(itertools.pairwise(anchors), 1):
         if np.array_equal(before, after):
             continue
-        if not ipctk.is_step_collision_free(mesh, before, after, narrow_phase_ccd=EXACT):
+        if passes_through(mesh, before, after):
             return f"commit {number} passes through"
     return "it ends intersecting" if ipctk.has_intersections(mesh, anchors[-1]) else None
 
@@ -54,6 +83,13 @@ def test_the_judge_convicts_a_run_with_no_contact():
         judge(run, 1)
 
 
+def test_the_judge_convicts_edges_that_pass_through_each_other():
+    before = np.array([[-1, 0, 0], [1, 0, 0], [0, 0, -1], [0, -1, 1e-8], [0, 1, 1e-8], [0, 0, 1]])
+    triangles, down = [[0, 1, 2], [3, 4, 5]], np.outer([0, 0, 0, 1, 1, 1], [0, 0, -1e-8])
+    assert first_fault(triangles, [before, before + 0.5 * down]) is None
+    assert first_fault(triangles, [before, before + 2.0 * down]) == "commit 1 passes through"
+
+
 @pytest.mark.parametrize("switches", [{}, pytest.param(REMEDIES, marks=pytest.mark.long)], ids=len)
 @pytest.mark.parametrize("name", bundled_scenes())
 def test_bundled_scenes(name, switches, soak):
@@ -74,11 +110,14 @@ def pytest_generate_tests(metafunc):
 @pytest.mark.parametrize("kind", KINDS)
 def test_random_scenes_with_switches_flipped(kind, seed):
     chance = np.random.default_rng([seed, len(kind), ord(kind[1])])
-    run = Run(random_scene(kind, chance))
-    assert "Starts crossed" not in [problem.title for problem in run.start_problems]
 
     def flips():
         return {k: v for k, v in random_switches(chance).items() if chance.random() < 0.05}
 
-    judge(run, 36, flips)
+    for _ in range(3):  # A scene that never comes into contact shows nothing, so another follows.
+        run = Run(random_scene(kind, chance))
+        assert "Starts crossed" not in [problem.title for problem in run.start_problems]
+        judge(run, 36, flips)
+        if run.series["rows"].max() > 0:
+            break
     assert run.series["rows"].max() > 0

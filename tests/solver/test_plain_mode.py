@@ -8,7 +8,7 @@ from almviz.core.stepping.stepper import Stepper
 from almviz.solver import phases
 from almviz.solver import step as step_module
 from almviz.solver.domains import Choice, Flag
-from almviz.solver.errors import InvariantError, SpoiledStepError
+from almviz.solver.errors import InvariantError, NotFiniteError, SpoiledStepError
 from almviz.solver.invariants import check_phase, contents_of
 from almviz.solver.phases import Action, Data, Line, Phase, build_schedule
 from almviz.solver.switches import SWITCHES, Settings
@@ -81,10 +81,21 @@ def test_with_all_three_remedies():
         assert_fast_is_plain(landing(REMEDIES | more), 12)
 
 
+def blow_up_of(scene, plain):
+    stepper = Stepper(scene, plain=plain)
+    with pytest.raises(NotFiniteError) as raised:
+        stepper.skip(scene.inputs, stepper.start, 10 * scene.settings.substeps, None)
+    return stepper.steps, str(raised.value)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_over_random_mixtures_of_switches(kind, soak):
     for seed in range(40 if soak else 3):
-        assert_fast_is_plain(random_scene(kind, np.random.default_rng(seed)), 10)
+        scene = random_scene(kind, np.random.default_rng(seed))
+        try:
+            assert_fast_is_plain(scene, 10)
+        except NotFiniteError:  # Some mixtures blow up, which both must then do alike.
+            assert blow_up_of(scene, plain=False) == blow_up_of(scene, plain=True)
 
 
 @pytest.mark.parametrize("contact", ["alm", "penalty"])
