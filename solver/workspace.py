@@ -27,7 +27,7 @@ from almviz.solver.vectors import dot, load, sub
 _LEAST_SKIN, _MOST_SKIN = 0.1, 0.6  # of the reach; a thicker one has too many pairs to pay
 _SAFE = 0.49  # of the skin, which two vertices share
 _KEPT_BYTES = 16 << 20
-_STEPS = 4  # that a skin should last
+_STEPS, _FEWEST_STEPS = 4, 1.1  # that a skin should last, and must, with room for the pace to grow
 
 
 class _Search(NamedTuple):
@@ -122,8 +122,9 @@ class Workspace:
 
 
 def _skin_for(pace: Floats, reach: float) -> float:
-    skin = _STEPS * _farthest(pace, np.zeros(pace.shape)) / _SAFE
-    return max(skin, _LEAST_SKIN * reach) if skin <= _MOST_SKIN * reach else 0.0
+    for_one_step, thickest = _farthest(pace, np.zeros(pace.shape)) / _SAFE, _MOST_SKIN * reach
+    skin = min(max(_STEPS * for_one_step, _LEAST_SKIN * reach), thickest)
+    return skin if _FEWEST_STEPS * for_one_step <= thickest else 0.0
 
 
 @kernel

@@ -107,7 +107,7 @@ def _noted_places(subject: Subject) -> Iterator[tuple[Floats, str]]:
         if note.vertex is None or subject.scene.cloth.body[note.vertex] in subject.options.hidden:
             continue
         place = frame.drawn_positions[note.vertex]
-        row = rows.find(note.row) if rows and note.row is not None else None
+        row = frame.row_of(note.row)
         if rows and geometry and row is not None and not frame.has_blown_up:
             place = 0.5 * np.add(*rows.witnesses(np.array([row]), geometry))[0]
         if subject.is_kept(place):

@@ -160,8 +160,7 @@ class Subject:
 
     @functools.cached_property
     def chosen_row(self) -> int | None:
-        rows, key = self.frame.rows, self.options.row
-        return None if rows is None or key is None else rows.find(key)
+        return self.frame.row_of(self.options.row)
 
     @functools.cached_property
     def rows(self) -> DrawnRows:

@@ -42,8 +42,7 @@ class FollowedRow:
         return int(missing[0]) if len(missing) else None
 
     def note(self, frame: Frame) -> None:
-        rows = frame.rows
-        row = None if rows is None else rows.find(self.key)
+        rows, row = frame.rows, frame.row_of(self.key)
         if rows is not None and row is not None:
             self._name = name_pair(self._scene, rows, row)
         if frame.inside:

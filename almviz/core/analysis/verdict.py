@@ -28,14 +28,14 @@ def verdict_of(speed: float) -> Verdict:
     return Verdict.CREEPING if speed < CREEPING_SPEED else Verdict.MOVING
 
 
-def averaged_seconds(series: Series, frame: int = -1) -> float:
-    """How long the speed at a frame is averaged over."""
+def averaged_seconds(series: Series) -> float:
+    """How long the last speed is averaged over."""
     times = series["time"]
-    return min(float(times[frame] - times[0]), SPEED_WINDOW)
+    return min(float(times[-1] - times[0]), SPEED_WINDOW)
 
 
-def is_too_short(series: Series, frame: int = -1) -> bool:
-    return averaged_seconds(series, frame) < _SHORTEST_JUDGED - TIME_TOLERANCE
+def is_too_short(series: Series) -> bool:
+    return averaged_seconds(series) < _SHORTEST_JUDGED - TIME_TOLERANCE
 
 
 def failure_among(problems: Iterable[Problem]) -> Problem | None:
@@ -79,7 +79,7 @@ def verdict_words(verdict: Verdict | None, problems: Iterable[Problem], *, is_sh
     return f"{words} {joiner} {unsound}" if unsound else words
 
 
-def average_speed_words(series: Series, frame: int = -1) -> str:
+def average_speed_words(series: Series) -> str:
     """Give the speed that the verdict rests on, and say that it is an average."""
-    speed, seconds = quantity(series.recent_speed(frame), "m/s"), averaged_seconds(series, frame)
+    speed, seconds = quantity(series.recent_speed(), "m/s"), averaged_seconds(series)
     return f"{speed}, averaged over {seconds:.2g} s" if seconds and speed != "–" else speed

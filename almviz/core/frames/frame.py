@@ -119,6 +119,10 @@ class Frame:
     def knows(self, fact: Fact) -> bool:
         return fact in self.given
 
+    def row_of(self, key: int | None) -> int | None:
+        """Where a pair is among its rows, if it is."""
+        return None if self.rows is None or key is None else self.rows.find(key)
+
     def as_edited(self, scene: Scene) -> Scene:
         """The scene with the masses, holds and gravity that made this frame."""
         return scene_with(scene, self.inputs.cloth) if self.inputs else scene

@@ -187,12 +187,12 @@ class RowSet:
 
     def leading_vertex(self, row: int, free: Flags) -> int:
         """The vertex that stands for a row: the free one that takes most of its force."""
-        vertices = self.summary.vertices[row]
-        return int(vertices[(free[vertices] * (1.0 + np.abs(self._anchor_weights(row)))).argmax()])
+        vertices, weights = self._one_at_anchor(row)
+        return int(vertices[(free[vertices] * (1.0 + np.abs(weights))).argmax()])
 
-    def _anchor_weights(self, row: int) -> Floats:
-        weights: Floats = self.at_anchor.weights[row]
-        return weights
+    def _one_at_anchor(self, row: int) -> tuple[Ints, Floats]:
+        """A row's vertices, and their weights."""
+        return self.vertices[row], self.at_anchor.weights[row]
 
     def weights_of(self, vertex: int, rows: Ints, geometry: RowGeometry) -> Floats:
         """The vertex's own weight b in each of its `rows`."""

@@ -8,7 +8,7 @@ import numpy as np
 from almviz.core.frames.frame import Balance
 from almviz.core.frames.rows import Moment, Origin, RowGeometry, RowSet, freeze
 from almviz.core.scene.scene import Scene
-from almviz.solver.arrays import Flags, Floats
+from almviz.solver.arrays import Flags, Floats, Ints
 from almviz.solver.codes import Idle
 from almviz.solver.contact.readings import read_forces, read_forces_of, read_geometry, read_metric
 from almviz.solver.contact.rows import Rows
@@ -47,10 +47,10 @@ class DeferredRows(RowSet):
         return read_rows(self._scene, self._end, self._applied)
 
     @np.errstate(all="ignore")
-    def _anchor_weights(self, row: int) -> Floats:
+    def _one_at_anchor(self, row: int) -> tuple[Ints, Floats]:
         """A problem's place is found from one row, which is no reason to write out all."""
         pair = load_pair(self._end.poses.anchor, self.summary.vertices, row)
-        return np.array([*witness_weights(self.summary.kind[row], pair)])
+        return self.summary.vertices[row], np.array(witness_weights(self.summary.kind[row], pair))
 
 
 @np.errstate(all="ignore")

@@ -87,7 +87,7 @@ class RowCard(Panel):
     def refresh(self) -> None:
         status, options = self.session.status, self.session.options
         rows = status.frame.rows
-        row = rows.find(options.row) if rows and options.row is not None else None
+        row = status.frame.row_of(options.row)
         self._pages.setCurrentIndex(int(row is not None))
         if rows is None or row is None:
             self._empty.setText(

@@ -80,7 +80,7 @@ class RowsPanel(_RowsPanel):
         rows, vertex = status.frame.rows, options.vertex
         self.moment.show_choice(options.moment)
         # The chosen row is never folded away.
-        row = rows.find(options.row) if rows and options.row is not None else None
+        row = status.frame.row_of(options.row)
         is_missing = row is not None and self.model.line_of(options.row) is None
         if self._is_up_to_date(vertex, self.released.isChecked(), is_missing and options.row):
             return

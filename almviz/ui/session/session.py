@@ -109,7 +109,7 @@ class Session(QObject):
     def choose_row(self, key: int | None) -> None:
         """The selection moves to one of the row's vertices, unless it is on one."""
         rows, vertex = self.status.frame.rows, self.options.vertex
-        row = rows.find(key) if rows and key is not None else None
+        row = self.status.frame.row_of(key)
         if rows and row is not None and vertex not in rows.vertices[row].tolist():
             vertex = rows.leading_vertex(row, self.status.scene.cloth.free)
         self.remark = ""
