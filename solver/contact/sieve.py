@@ -33,11 +33,11 @@ _NOTE_BITS = 12
 
 
 @formula
-def _by_kind(law: Law, rows: Rows, places: Index, poses: Poses) -> tuple[int, int]:
-    """A bit for each row that may push: those with a triangle, and those between edges."""
+def _by_kind(law: Law, rows: Rows, places: Index, poses: Poses) -> int:
+    """A bit for each row that may push: four for those with a triangle, under four for edges."""
     bits = bits_of(may_push(law, rows, places >> 2, poses))
     with_triangles = bits_of(rows.split[places >> 2] == VERTEX_TRIANGLE)
-    return bits & with_triangles, bits & (with_triangles ^ ALL_LANES)
+    return (bits & with_triangles) | (bits & (with_triangles ^ ALL_LANES)) << WIDTH
 
 
 def own_weight(places: Index, b: Weights) -> Lanes:
@@ -75,13 +75,15 @@ def sift(me: Member, law: Law, rows: Rows, poses: Poses, listed: int, by_vertex:
     own. Those with a triangle go first, as their keys are lower.
     """
     with_triangles = between_edges = kept = lines = as_index(0)
+    # Each pair of loops could be one, but the processor overlaps the turns of a short loop.
     for first in quads_of(me.queue, listed):
+        me.bits[first >> 2] = _by_kind(law, rows, quad_in(me.queue, first), poses)
+    for first in range(0, listed, WIDTH):
         places, used = quad_in(me.queue, first), lanes_before(first, listed)
-        bits = _by_kind(law, rows, places, poses)
-        with_triangles = enqueue(me.queue, with_triangles, places, bits[0] & used)
-        between_edges = enqueue(me.second_queue, between_edges, places, bits[1] & used)
+        bits = me.bits[first >> 2]
+        with_triangles = enqueue(me.queue, with_triangles, places, bits & used)
+        between_edges = enqueue(me.second_queue, between_edges, places, bits >> WIDTH & used)
     for queue, count in ((me.queue, with_triangles), (me.second_queue, between_edges)):
-        # These are two loops, as the processor overlaps the turns of a short one.
         for first in quads_of(queue, count):
             _note_witness(me, rows, quad_in(queue, first), poses, lines + (first >> 2))
         for first in range(0, count, WIDTH):

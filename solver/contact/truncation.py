@@ -22,10 +22,13 @@ from almviz.solver.parallel.lanes import (
     Mask,
     bits_of,
     either,
+    enqueue,
     greatest,
     is_not,
+    lanes_before,
     least,
     put_lanes,
+    quad_from,
     quad_in,
     quads_of,
     sqrt,
@@ -161,6 +164,15 @@ def _may_come_first(
     return bits
 
 
+@formula
+def _may_stop(rows: Rows, row: Index, travel: Travel, lead: float, sparing: bool) -> int:
+    """A bit for each row whose plane may stop a vertex."""
+    room = rows.clearance[row]
+    is_near = (rows.idle[row] != ASLEEP) & (room > 0.0) & (room <= 2.0 * lead)
+    is_open = either(sparing, lambda: any_corner(rows, row, travel.is_open), lambda: True)
+    return bits_of(is_near & is_open)
+
+
 @called
 def note_first_planes(
     me: Member,
@@ -178,14 +190,10 @@ def note_first_planes(
     `sparing`, rows with no open vertex are left out, so `blocker` and `last_cut` may be wrong.
     """
     count = as_index(0)
-    for row in span:
-        me.queue[count], room = row, rows.clearance[row]
-        count += (rows.idle[row] != ASLEEP) & (room > 0.0) & (room <= 2.0 * lead)
-    if sparing:
-        listed, count = count, as_index(0)
-        for place in range(listed):
-            me.queue[count] = row = me.queue[place]
-            count += any_corner(rows, row, travel.is_open)
+    for first in range(span.start, span.stop, WIDTH):
+        quad = quad_from(first, span.stop)
+        bits = _may_stop(rows, quad, travel, lead, sparing) & lanes_before(first, span.stop)
+        count = enqueue(me.queue, count, quad, bits)
     for first in quads_of(me.queue, count):
         bits = _may_come_first(me, law, rows, quad_in(me.queue, first), poses, travel)
         while bits:

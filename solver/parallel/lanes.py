@@ -23,8 +23,8 @@ Mask = Any  # a truth, or one for each lane
 Index = Any  # a whole number, or one for each lane
 
 ALL_LANES = (1 << WIDTH) - 1
-# Without such an instruction, LLVM would go through the stack to do its work.
-_CAN_COMPRESS = "+avx512vl" in cpu_target.target_context.codegen()._tm_features
+# `Table.put_chosen` needs an instruction of AVX2.
+_CAN_COMPRESS = "+avx2" in cpu_target.target_context.codegen()._tm_features
 
 
 def lanes_of(*parts: Any) -> Lanes:

@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 from llvmlite import ir
+from numba.core import cgutils
 from numba.core.registry import cpu_target
 
 from almviz.solver.parallel.symbols import (
@@ -20,6 +21,16 @@ from almviz.solver.parallel.symbols import (
     inserted,
     value_of,
 )
+
+_HALVES = ir.VectorType(LANE, 2 * WIDTH)  # AVX2 can reorder only halves of lanes by a table.
+
+
+def _chosen_first(bits: int) -> Any:
+    lanes = sorted(range(WIDTH), key=lambda lane: not bits >> lane & 1)
+    return _HALVES([LANE(2 * lane + half) for lane in lanes for half in range(2)])
+
+
+_CHOSEN_FIRST = ir.Constant.literal_array([*map(_chosen_first, range(1 << WIDTH))])
 
 
 class Table:
@@ -70,11 +81,12 @@ class Table:
     def put_chosen(self, first: Any, lanes: Symbol, bits: Symbol) -> None:
         """Write the lanes whose bits are set from an offset on. The rest of four are spoiled."""
         builder, place = BUILDER.get(), self._run_at(first, WIDTH)
-        kind, packed = place.type.pointee, builder.trunc(bits.value, ir.IntType(WIDTH))
-        values = builder.trunc(lanes.value, kind)
-        mask = builder.bitcast(packed, ir.VectorType(TRUTH, WIDTH))
-        name = f"llvm.experimental.vector.compress.v{WIDTH}{kind.element}"
-        builder.store(call_intrinsic(name, kind, values, mask, kind(None)), place, 1)
+        orders = cgutils.global_constant(builder, "chosen_first", _CHOSEN_FIRST)
+        order = builder.load(builder.gep(orders, [LANE(0), bits.value]))
+        halves = builder.bitcast(lanes.value, _HALVES)
+        moved = call_intrinsic("llvm.x86.avx2.permd", _HALVES, halves, order)
+        values = builder.trunc(builder.bitcast(moved, lanes.type), place.type.pointee)
+        builder.store(values, place, 1)
 
     def put_lanes(self, line: Any, column: Any, lanes: Any) -> None:
         place = self._run_at(WIDTH * self._offset((line, column)), WIDTH)

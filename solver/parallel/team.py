@@ -54,14 +54,17 @@ class Member(NamedTuple):
     # Its own: there it lists rows that need some work, which then goes through them in lanes.
     queue: Ints  # (ROWS + 2·WIDTH,)
     second_queue: Ints
+    bits: Ints  # what it has found out about each four of them
     notes: Floats  # (lines, NOTES, WIDTH): some numbers for each of them
 
 
 def _new_member(rank: int, size: int, arrivals: Ints, offers: Floats) -> Member:
-    queue, second_queue = np.empty(_QUEUE, np.int64), np.empty(_QUEUE, np.int64)
+    lists = np.empty((3, _QUEUE), np.int64)
     notes = np.empty((ROWS // WIDTH + 2, NOTES, WIDTH))
     reciprocal = -(-(1 << 32) // size)
-    return sealed(Member(rank, size, reciprocal, arrivals, offers, queue, second_queue, notes))
+    return sealed(
+        Member(rank, size, reciprocal, arrivals, offers, lists[0], lists[1], lists[2], notes)
+    )
 
 
 class _Alone(threading.local):

@@ -98,7 +98,7 @@ def test_kernels_as_plain_python_give_the_compiled_result():
 
 
 @pytest.mark.parametrize("kind", [np.int64, np.uint32])
-@pytest.mark.parametrize("compresses", [False, True])
+@pytest.mark.parametrize("compresses", sorted({False, lanes._CAN_COMPRESS}))
 def test_a_queue_takes_the_chosen_lanes_in_order_on_any_processor(monkeypatch, compresses, kind):
     monkeypatch.setattr(lanes, "_CAN_COMPRESS", compresses)
 
