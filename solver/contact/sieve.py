@@ -53,10 +53,8 @@ def _note_witness(me: Member, rows: Rows, places: Index, poses: Poses, line: int
 
 
 @formula
-def _matters(
-    me: Member, law: Law, rows: Rows, places: Index, line: int, by_vertex: bool
-) -> tuple[Index, int]:
-    """The entries for these places, and a bit for each that matters."""
+def _matters(me: Member, law: Law, rows: Rows, places: Index, line: int, by_vertex: bool) -> int:
+    """A bit for each place that matters."""
     b0, b1, b2, b3, x, y, z = (lanes_at(me.notes, line, column) for column in range(NOTES))
     acts = pushes(law, rows, places >> 2, (x, y, z))
     matters = either(
@@ -64,7 +62,12 @@ def _matters(
         lambda: acts & (own_weight(places, (b0, b1, b2, b3)) != 0.0),
         lambda: acts | (rows.multiplier[places >> 2] != 0.0),
     )
-    return places << _NOTE_BITS | counting_from(NOTES * WIDTH * line), bits_of(matters)
+    return bits_of(matters)
+
+
+@formula
+def _entries(places: Index, line: int) -> Index:
+    return places << _NOTE_BITS | counting_from(NOTES * WIDTH * line)
 
 
 @called
@@ -75,7 +78,7 @@ def sift(me: Member, law: Law, rows: Rows, poses: Poses, listed: int, by_vertex:
     own. Those with a triangle go first, as their keys are lower.
     """
     with_triangles = between_edges = kept = lines = as_index(0)
-    # Each pair of loops could be one, but the processor overlaps the turns of a short loop.
+    # A pass is several loops, as the processor overlaps the turns of a short one.
     for first in quads_of(me.queue, listed):
         me.bits[first >> 2] = _by_kind(law, rows, quad_in(me.queue, first), poses)
     for first in range(0, listed, WIDTH):
@@ -87,8 +90,11 @@ def sift(me: Member, law: Law, rows: Rows, poses: Poses, listed: int, by_vertex:
         for first in quads_of(queue, count):
             _note_witness(me, rows, quad_in(queue, first), poses, lines + (first >> 2))
         for first in range(0, count, WIDTH):
-            entries, matter = _matters(me, law, rows, quad_in(queue, first), lines, by_vertex)
-            kept = enqueue(me.queue, kept, entries, matter & lanes_before(first, count))
+            places, line = quad_in(queue, first), lines + (first >> 2)
+            me.bits[line] = _matters(me, law, rows, places, line, by_vertex)
+        for first in range(0, count, WIDTH):
+            bits = me.bits[lines] & lanes_before(first, count)
+            kept = enqueue(me.queue, kept, _entries(quad_in(queue, first), lines), bits)
             lines += 1
     return kept
 

@@ -59,11 +59,11 @@ class Member(NamedTuple):
 
 
 def _new_member(rank: int, size: int, arrivals: Ints, offers: Floats) -> Member:
-    lists = np.empty((3, _QUEUE), np.int64)
+    queue, second_queue, bits = np.empty((3, _QUEUE), np.int64)
     notes = np.empty((ROWS // WIDTH + 2, NOTES, WIDTH))
     reciprocal = -(-(1 << 32) // size)
     return sealed(
-        Member(rank, size, reciprocal, arrivals, offers, lists[0], lists[1], lists[2], notes)
+        Member(rank, size, reciprocal, arrivals, offers, queue, second_queue, bits, notes)
     )
 
 
