@@ -18,8 +18,9 @@ from almviz.solver.geometry.tree import (
     Tree,
     box_of,
     first_leaf_quad,
-    fit_boxes,
+    fit,
     near_in_quad,
+    new_boxes,
     top_of,
 )
 from almviz.solver.model import Model, RigidShape
@@ -53,7 +54,7 @@ def nearest_on(shape: RigidShape, pose: Floats, vertices: Ints, limits: Floats) 
     """Look no further than `limits` (N,) m, unless a vertex may be inside the shape."""
     count, kind = len(vertices), (bool(shape.terms["is_endless"]), bool(shape.terms["is_sheet"]))
     found = Nearest(np.full(count, -1), np.zeros((count, 3)), np.full(count, math.inf))
-    _find_nearest(shape.tree, fit_boxes(shape.tree, pose), *kind, pose, vertices, limits, found)
+    _find_nearest(shape.tree, new_boxes(shape.tree), *kind, pose, vertices, limits, found)
     numbers = np.where(found.gaps < limits, shape.triangles[found.triangles], -1)
     return found._replace(triangles=numbers)
 
@@ -138,6 +139,7 @@ def _find_nearest(
     limits: Floats,
     out: Nearest,
 ) -> None:
+    fit(tree, pose, boxes)
     for place in range(len(vertices)):
         p = load(pose, vertices[place])
         may_be_inside = is_endless or _is_in_bounds(p, tree, boxes)

@@ -10,9 +10,10 @@ from almviz.solver.geometry.tree import (
     box_of,
     can_move,
     first_leaf_quad,
-    fit_boxes,
+    fit,
     leaves_near,
     moving_lanes,
+    new_boxes,
     new_queues,
     used_lanes,
 )
@@ -64,8 +65,8 @@ def find_crossings(model: Model, pose: Floats) -> Crossings:
         pose=pose,
         edges=model.edge_tree,
         triangles=triangles,
-        edge_boxes=fit_boxes(model.edge_tree, pose),
-        triangle_boxes=fit_boxes(triangles, pose),
+        edge_boxes=new_boxes(model.edge_tree),
+        triangle_boxes=new_boxes(triangles),
         world=model.world,
         is_rigid=model.is_rigid,
         leaves=new_queues(triangles),
@@ -82,6 +83,8 @@ def find_crossings(model: Model, pose: Floats) -> Crossings:
 @kernel
 def _cross(search: _Search, most_tests: int) -> bool:
     edges, tree, boxes, pose = search.edges, search.triangles, search.triangle_boxes, search.pose
+    fit(edges, pose, search.edge_boxes)
+    fit(tree, pose, boxes)
     tests, has_crossed, out = 0, False, search.leaves
     for number in range(len(edges.quads)):
         if has_crossed and tests > most_tests:

@@ -13,7 +13,7 @@ import numpy as np
 
 from almviz.solver.arrays import Flags, Floats, Ints
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.jit import as_index, called, inline, kernel
+from almviz.solver.parallel.jit import as_index, called, inline
 from almviz.solver.parallel.lanes import (
     ALL_LANES,
     WIDTH,
@@ -74,17 +74,6 @@ def build_tree(primitives: Ints, rest: Floats, body: Ints, moving: Flags) -> Tre
     quads = np.r_[corners, corners[-1:].repeat(-count % WIDTH, axis=0)]
     quads = quads.reshape(-1, WIDTH, primitives.shape[1]).transpose(0, 2, 1).copy()
     return Tree(primitives, order, corners, quads, bits)
-
-
-def fit_boxes(tree: Tree, pose: Floats) -> Floats:
-    boxes = new_boxes(tree)
-    _fit_alone(tree, pose, boxes)
-    return boxes
-
-
-@kernel
-def _fit_alone(tree: Tree, pose: Floats, boxes: Floats) -> None:
-    fit(tree, pose, boxes)
 
 
 def new_boxes(tree: Tree) -> Floats:

@@ -36,12 +36,14 @@ class Tally:
         self.lines = 1 + len(scene.measured_bodies)
 
     def with_bodies(self, whole: Any, by_body: Floats | Ints) -> Floats:
-        return np.concatenate([[whole], by_body[: self.lines - 1]])
+        lines = np.empty((self.lines, *by_body.shape[1:]))
+        lines[0], lines[1:] = whole, by_body[: self.lines - 1]
+        return lines
 
     def sums(self, values: Floats) -> Floats:
         """Add up a value of each vertex."""
         by_body = np.add.reduceat(values, self.scene.first_vertices)
-        return self.with_bodies(by_body.sum(axis=0), by_body)
+        return self.with_bodies(np.add.reduce(by_body), by_body)
 
     def centres(self, values: Floats) -> Floats:
         scene = self.scene
@@ -106,7 +108,7 @@ class Tally:
         """(lines, parts, 3) N·s"""
         if self.frame.ledger is None:
             return None
-        by_body = np.stack(self.frame.ledger, axis=1)
+        by_body = np.array(self.frame.ledger).swapaxes(0, 1)
         return self.with_bodies(by_body.sum(axis=0), by_body)
 
     @functools.cached_property
