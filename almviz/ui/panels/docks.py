@@ -78,6 +78,7 @@ class Docks:
         self.tilt = add("tilt", "Tilt in time", TiltPlot(session))
         self.convergence = add("convergence", "Convergence", ConvergencePlot(session))
         self._row: int | None = None
+        self._vertex: int | None = None
         session.changed.connect(self._count_problems)
         session.changed.connect(self._follow_row)
         window.setDockNestingEnabled(True)
@@ -151,11 +152,17 @@ class Docks:
                 dock.raise_()
 
     def _follow_row(self) -> None:
-        """The row's card comes to the front of the vertex's, and gives way again."""
-        before, self._row = self._row, self._session.options.row
+        """The row's card comes to the front of the vertex's, and gives way again.
+
+        A layout can be restored with the card in front. It is empty then, and gives way too.
+        """
+        options = self._session.options
+        before, self._row = self._row, options.row
+        is_new_vertex, self._vertex = options.vertex not in (None, self._vertex), options.vertex
         card, vertex = self.all["row"], self.all["vertex"]
         is_behind = card in self._window.tabifiedDockWidgets(vertex)
-        if is_behind and (before is None) != (self._row is None):
+        covers = is_new_vertex and self._row is None and not card.visibleRegion().isEmpty()
+        if is_behind and (covers or (before is None) != (self._row is None)):
             (vertex if self._row is None else card).raise_()
 
     def _count_problems(self) -> None:
