@@ -34,7 +34,7 @@ _NOTE_BITS = 12
 
 @formula
 def _by_kind(law: Law, rows: Rows, places: Index, poses: Poses) -> int:
-    """A bit for each row that may push: four for those with a triangle, under four for edges."""
+    """A bit for each row that may push. The bits of rows between edges are WIDTH places higher."""
     bits = bits_of(may_push(law, rows, places >> 2, poses))
     with_triangles = bits_of(rows.split[places >> 2] == VERTEX_TRIANGLE)
     return (bits & with_triangles) | (bits & (with_triangles ^ ALL_LANES)) << WIDTH
