@@ -109,7 +109,8 @@ def walk(me: Member, law: Law, work: Work, table: Ints, may_redetect: bool) -> i
         if must_wake and len(candidates.keys):
             _wake(me, law, work, end, horizon(law, forces_follow), bool(renews_planes))
             clock = _charge(me, work, as_index(WAKING), clock)
-        barrier(me)
+        if action != Action.SWEEP.value:  # A sweep has ended with a barrier of its own.
+            barrier(me)
         if is_read and len(work.reading.trial):
             read(me, law, work.system, work.poses, work.reading)
             clock = _charge(me, work, as_index(READING), clock)
@@ -171,7 +172,6 @@ def _rigid_round(me: Member, law: Law, work: Work, is_again: bool) -> tuple[bool
         vertex = loose[number]
         move_rigidly(rigid, poses.trial, vertex)
         is_far |= has_outgrown(work.watch.motion, poses, vertex)
-    barrier(me)
     return True, any_member(me, is_far)
 
 
@@ -213,16 +213,19 @@ def _wake_colour(me: Member, law: Law, work: Work, colour: int, lead: float, gap
     vertices, places = items[offsets[colour] : offsets[colour + 1]], 0
     for number in range(len(vertices)):
         places += count_places(candidates, vertices[number], end) * watch.outgrown[vertices[number]]
+    if places == 0:
+        watch.greatest[LEAD] = lead  # Every member writes the same.
+        return
     # Each member reads all of those places, but only its own parts of the rows.
     if places * me.size > end:
         own_end = wake_rows(me, law, candidates, end, work.poses, watch, gap, NO, NO)
     else:
         own_end = wake_rows_of(me, law, candidates, vertices, end, work.poses, watch, gap)
     awake_end = max(awake_end, own_end)
-    barrier(me)
     awake_end = int(greatest_of(me, float(awake_end)))
     if me.rank == 0:
         candidates.awake_end[0], watch.greatest[LEAD] = awake_end, lead
+    barrier(me)
 
 
 @inline
@@ -264,14 +267,12 @@ def _wake(me: Member, law: Law, work: Work, end: int, gap: float, renews_planes:
         travel = max(travel, bound_travel(motion, work.poses, candidates.pose, path, vertex))
         lead = max(lead, bound_lead(law, motion, work.poses, vertex))
     travel = greatest_of(me, travel)
-    barrier(me)
     lead = greatest_of(me, lead)
     end = max(end, end_of_band(candidates, gap + 2.0 * (travel + lead)))
     most_moved = 2 * me.size * moved > len(work.movers)
     awake_end = wake_rows(
         me, law, candidates, end, work.poses, work.watch, gap, renews_planes, most_moved
     )
-    barrier(me)
     awake_end = int(greatest_of(me, float(awake_end)))
     if me.rank == 0:
         candidates.awake_end[0] = awake_end

@@ -50,7 +50,7 @@ class Member(NamedTuple):
     # (size · _LINE,) how many barriers each member has reached; and from _TAKEN on, how much of its
     # share has been taken since an even barrier, and since an odd one
     arrivals: Ints
-    offers: Floats  # (size · _LINE,) each member's value in `greatest_of`
+    offers: Floats  # (size · _LINE,) each member's last two values in `greatest_of`
     # Its own: there it lists rows that need some work, which then goes through them in lanes.
     queue: Ints  # (ROWS + 2·WIDTH,)
     second_queue: Ints
@@ -238,14 +238,12 @@ def _wait_for_all(me: Member) -> None:
 
 @inline
 def greatest_of(me: Member, value: float) -> float:
-    """Wait for all members, and return the greatest of their values.
-
-    Another barrier must come before the next call, or a value could be overwritten unread.
-    """
-    me.offers[me.rank * _LINE] = value
+    """Wait for all members, and return the greatest of their values."""
+    turn = me.arrivals[me.rank * _LINE] & 1  # Others may still be reading the last offer.
+    me.offers[me.rank * _LINE + turn] = value
     barrier(me)
     for other in range(me.size):
-        value = max(value, me.offers[other * _LINE])
+        value = max(value, me.offers[other * _LINE + turn])
     return value
 
 
