@@ -5,9 +5,16 @@ where the row's witness is noted.
 """
 
 from almviz.solver.contact.law import Law
-from almviz.solver.contact.push import Push, keep_push, may_push, push_at, pushes, witness_of
+from almviz.solver.contact.push import Push, keep_push, may_push, push_at, pushes
 from almviz.solver.contact.rows import ASLEEP, Rows
-from almviz.solver.geometry.closest import VERTEX_TRIANGLE, Weights
+from almviz.solver.geometry.closest import (
+    EDGE_EDGE,
+    VERTEX_TRIANGLE,
+    Weights,
+    combine,
+    load_pair,
+    witness_weights,
+)
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import NO, as_index, called
 from almviz.solver.parallel.lanes import (
@@ -46,9 +53,12 @@ def own_weight(places: Index, b: Weights) -> Lanes:
 
 
 @formula
-def _note_witness(me: Member, rows: Rows, places: Index, poses: Poses, line: int) -> None:
-    b, between = witness_of(rows, places >> 2, poses.trial)
-    for column, lanes in enumerate(b + between):
+def _note_witness(
+    me: Member, split: int, rows: Rows, places: Index, poses: Poses, line: int
+) -> None:
+    x = load_pair(poses.trial, rows.vertices, places >> 2)
+    b = witness_weights(split, x)
+    for column, lanes in enumerate(b + combine(b, x)):
         put_lanes(me.notes, line, column, lanes)
 
 
@@ -86,9 +96,11 @@ def sift(me: Member, law: Law, rows: Rows, poses: Poses, listed: int, by_vertex:
         bits = me.bits[first >> 2]
         with_triangles = enqueue(me.queue, with_triangles, places, bits & used)
         between_edges = enqueue(me.second_queue, between_edges, places, bits >> WIDTH & used)
-    for queue, count in ((me.queue, with_triangles), (me.second_queue, between_edges)):
+    for split in range(VERTEX_TRIANGLE, EDGE_EDGE + 1):
+        queue = me.second_queue if split == EDGE_EDGE else me.queue
+        count = between_edges if split == EDGE_EDGE else with_triangles
         for first in quads_of(queue, count):
-            _note_witness(me, rows, quad_in(queue, first), poses, lines + (first >> 2))
+            _note_witness(me, split, rows, quad_in(queue, first), poses, lines + (first >> 2))
         for first in range(0, count, WIDTH):
             places, line = quad_in(queue, first), lines + (first >> 2)
             me.bits[line] = _matters(me, law, rows, places, line, by_vertex)
