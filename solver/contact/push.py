@@ -73,9 +73,10 @@ Witness = tuple[Weights, Vector]  # b, and P − w in m
 
 
 @formula
-def witness_of(rows: Rows, row: Index, pose: Floats) -> Witness:
+def witness_of(rows: Rows, row: Index, pose: Floats, split: int | None = None) -> Witness:
+    """A caller that knows the rows' `split` spares looking it up."""
     x = load_pair(pose, rows.vertices, row)
-    b = witness_weights(rows.split[row], x)
+    b = witness_weights(rows.split[row] if split is None else split, x)
     return b, combine(b, x)
 
 

@@ -5,15 +5,12 @@ where the row's witness is noted.
 """
 
 from almviz.solver.contact.law import Law
-from almviz.solver.contact.push import Push, keep_push, may_push, push_at, pushes
+from almviz.solver.contact.push import Push, keep_push, may_push, push_at, pushes, witness_of
 from almviz.solver.contact.rows import ASLEEP, Rows
 from almviz.solver.geometry.closest import (
     EDGE_EDGE,
     VERTEX_TRIANGLE,
     Weights,
-    combine,
-    load_pair,
-    witness_weights,
 )
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import NO, as_index, called
@@ -56,9 +53,8 @@ def own_weight(places: Index, b: Weights) -> Lanes:
 def _note_witness(
     me: Member, split: int, rows: Rows, places: Index, poses: Poses, line: int
 ) -> None:
-    x = load_pair(poses.trial, rows.vertices, places >> 2)
-    b = witness_weights(split, x)
-    for column, lanes in enumerate(b + combine(b, x)):
+    b, between = witness_of(rows, places >> 2, poses.trial, split)
+    for column, lanes in enumerate(b + between):
         put_lanes(me.notes, line, column, lanes)
 
 
