@@ -7,11 +7,7 @@ where the row's witness is noted.
 from almviz.solver.contact.law import Law
 from almviz.solver.contact.push import Push, keep_push, may_push, push_at, pushes, witness_of
 from almviz.solver.contact.rows import ASLEEP, Rows
-from almviz.solver.geometry.closest import (
-    EDGE_EDGE,
-    VERTEX_TRIANGLE,
-    Weights,
-)
+from almviz.solver.geometry.closest import EDGE_EDGE, VERTEX_TRIANGLE, Weights
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import NO, as_index, called
 from almviz.solver.parallel.lanes import (
