@@ -41,3 +41,7 @@ def interruptible() -> Iterator[None]:
     finally:
         signal.signal(signal.SIGINT, previous)
         sys.unraisablehook = report_lost
+        if was_pressed:
+            # If it fell in code that was run from text, as a new dataclass's is, Python takes it
+            # for unhandled and ends `python -m` with the signal. Running more text clears that.
+            exec("")

@@ -95,6 +95,17 @@ def test_ctrl_c_ends_a_command_cleanly(tmp_path, line, after):
     assert not list(tmp_path.glob("*out*"))
 
 
+def test_ctrl_c_while_a_class_is_made_from_text_has_the_same_exit_code(tmp_path):
+    (tmp_path / "pressed.py").write_text(
+        "import sys\n"
+        "from almviz.cli import commands, main\n"
+        "commands.execute = lambda _: exec('import signal; signal.raise_signal(signal.SIGINT)')\n"
+        "sys.exit(main.main())\n"
+    )
+    done = subprocess.run([sys.executable, "-m", "pressed"], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, done.stderr) == (130, b"almviz: error: stopped by Ctrl+C.\n")
+
+
 def test_every_commit_and_threads(almviz):
     assert almviz("run slope --frames 3 --npz a.npz --every-commit --threads 2").code == 0
     with np.load("a.npz") as saved:
