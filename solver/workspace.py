@@ -10,7 +10,7 @@ from almviz.solver.arrays import Floats
 from almviz.solver.contact.candidates import Candidates, Found, build_candidates
 from almviz.solver.contact.detect import detect_pairs
 from almviz.solver.contact.metric import Compliance
-from almviz.solver.contact.rows import NO_KEYS
+from almviz.solver.contact.rows import ASLEEP, NO_KEYS, Rows
 from almviz.solver.contact.shapes import NO_SHAPE_ROWS, detect_shape_rows
 from almviz.solver.errors import StepError
 from almviz.solver.inputs import Inputs
@@ -26,6 +26,7 @@ from almviz.solver.vectors import dot, load, sub
 
 _LEAST_SKIN, _MOST_SKIN = 0.1, 0.6  # of the reach; a thicker one has too many pairs to pay
 _SAFE = 0.49  # of the skin, which two vertices share
+_MOSTLY = 0.75  # of the candidates
 _KEPT_BYTES = 16 << 20
 _STEPS, _FEWEST_STEPS = 4, 1.1  # that a skin should last, and must, with room for the pace to grow
 
@@ -94,6 +95,8 @@ class Workspace:
         search = _Search(model, settings.contact != Contact.OFF, reach, settings.filter_rings)
         if self._kept and self._serves(self._kept, search, pose):
             return self._kept
+        # If few rows sleep, bands spare nothing, and only scatter each vertex's rows in memory.
+        nearest = reach if self._kept and _is_mostly_awake(self._kept.rows) else settings.margin
         self._kept = None  # frees its memory before the search
         # A rigid shape's rows are with its nearest triangle, so they are found anew in each step.
         skin = 0.0 if pace is None or self.plain or model.shapes else _skin_for(pace, reach)
@@ -103,7 +106,7 @@ class Workspace:
             if not skin:
                 raise
             found = self._detect(search, pose, 0.0)
-        self._kept = build_candidates(model, found, pose, settings.margin, reach, self.team)
+        self._kept = build_candidates(model, found, pose, nearest, reach, self.team)
         self._search = search
         return self._kept
 
@@ -119,6 +122,10 @@ class Workspace:
         model, reach = search.model, search.reach + skin
         keys = detect_pairs(model, pose, reach=reach, rings=search.rings, team=self.team)
         return Found(keys, detect_shape_rows(model, pose, reach), skin)
+
+
+def _is_mostly_awake(rows: Rows) -> bool:
+    return bool(np.count_nonzero(rows.idle != ASLEEP) > _MOSTLY * len(rows.idle))
 
 
 def _skin_for(pace: Floats, reach: float) -> float:

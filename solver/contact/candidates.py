@@ -2,7 +2,7 @@
 
 Pairs are searched for a skin beyond the reach. They then include every row of any pose within half
 a skin, so a scene that hardly moves needs no new search and no new arrays. They are stored in
-bands, nearest first, so that those which are awake lie together.
+bands, nearest first, so that those which are awake lie together. Within a band they go by key.
 """
 
 from typing import NamedTuple
@@ -69,8 +69,9 @@ class _Sorting(NamedTuple):
 
 
 def build_candidates(
-    model: Model, found: Found, pose: Floats, margin: float, reach: float, team: Team
+    model: Model, found: Found, pose: Floats, nearest: float, reach: float, team: Team
 ) -> Candidates:
+    """The pairs that are no further apart than `nearest`, in m, make up the first band."""
     keys, of_shapes, skin = found
     keys = np.union1d(keys, of_shapes.keys) if len(of_shapes.keys) else keys
     count, rows = len(keys), blank_rows(np.empty_like(keys))
@@ -85,8 +86,8 @@ def build_candidates(
         keys=keys,
         by_key=np.empty(count, np.uint32),
         distance=np.empty(count),
-        # They are narrow near the margin, where most of the rows that matter are.
-        band_tops=margin + (reach + skin - margin) * _BAND_SHARES,
+        # They are narrow at first, where most of the rows that matter are.
+        band_tops=nearest + (reach + skin - nearest) * _BAND_SHARES,
         band_ends=np.zeros(_BANDS, np.int64),
         awake_end=np.zeros(1, np.int64),
         pose=pose.copy(),

@@ -9,6 +9,7 @@ import pytest
 from almviz.core.run.run import Run
 from almviz.core.scene.file import load_scene
 from almviz.core.stepping.stepper import Stepper
+from almviz.solver.codes import Idle
 from almviz.solver.contact.candidates import rows_in_reach
 from almviz.solver.contact.readings import read_forces
 from almviz.solver.contact.rows import ASLEEP
@@ -74,6 +75,17 @@ def test_reused_pairs_give_what_a_new_search_gives():
         assert all(map(np.array_equal, fresh.multipliers, state.multipliers))
         searches.append(step.system.candidates)
     assert 1 < len(set(map(id, searches))) < len(searches), "some steps searched, and some did not"
+
+
+@pytest.mark.parametrize("idle", [Idle.NO, ASLEEP])
+def test_rows_are_stored_by_key_if_the_last_ones_were_awake(idle):
+    upper = sheet("a", (6, 6), 0.07, position=[0.013, 0.02, 0.015], rotation=[0, 0, 11])
+    scene, workspace = scene_of(upper, sheet("plate", (8, 8), fixed=True)), Workspace()
+    first = workspace.candidates(scene.inputs, scene.start, None)
+    first.rows.idle[:] = idle
+    second = workspace.candidates(scene.inputs, scene.start + 1e-9, None)
+    assert second is not first
+    assert np.array_equal(second.rows.keys, second.keys) == (idle != ASLEEP)
 
 
 def test_pairs_at_the_very_reach_are_the_same_with_a_skin_and_without():
