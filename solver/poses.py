@@ -1,5 +1,6 @@
-"""The poses of one step, and where the trial begins."""
+"""The poses of one step: where they begin, and the motion that they end with."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -76,3 +77,22 @@ def _look_ahead(
             own = min(followed, 1.0) if followed > 0.0 else 0.0  # It is NaN with no gravity.
         store(target, vertex, add(x, add(coasting, fall)))
         store(guess, vertex, add(x, add_scaled(coasting, own, fall)))
+
+
+def motion_after(poses: Poses, before: State, dt: float) -> tuple[Floats, Floats, bool]:
+    """A step's velocities and accelerations, and whether those and its trial are all finite."""
+    velocities, accelerations = before.velocities.astype(float, "C"), np.empty(poses.start.shape)
+    return velocities, accelerations, _differentiate(poses, dt, velocities, accelerations)
+
+
+@kernel
+def _differentiate(poses: Poses, dt: float, velocities: Floats, accelerations: Floats) -> bool:
+    """The velocities are the last step's at first."""
+    is_finite = True
+    for vertex in range(len(velocities)):
+        for axis in range(3):
+            velocity = (poses.anchor[vertex, axis] - poses.start[vertex, axis]) / dt
+            acceleration = (velocity - velocities[vertex, axis]) / dt
+            velocities[vertex, axis], accelerations[vertex, axis] = velocity, acceleration
+            is_finite &= math.isfinite(acceleration) & math.isfinite(poses.trial[vertex, axis])
+    return is_finite

@@ -1,6 +1,5 @@
 """One step: inputs and a state go in, and a new state comes out."""
 
-import math
 import time
 from collections.abc import Callable
 
@@ -8,27 +7,26 @@ import numpy as np
 
 from almviz.solver.arrays import Floats, Ints
 from almviz.solver.contact.candidates import Candidates, rows_in_reach
-from almviz.solver.contact.carry import NO_PLANES, Carried, in_key_order, multipliers_of
-from almviz.solver.contact.law import law_of
+from almviz.solver.contact.carry import NO_PLANES, Carried, are_finite, in_key_order, multipliers_of
 from almviz.solver.contact.metric import Compliance
 from almviz.solver.contact.repeats import Surroundings
 from almviz.solver.contact.rows import ASLEEP
 from almviz.solver.contact.sharing import count_sharers
 from almviz.solver.contact.sleep import SleepWatch
-from almviz.solver.contact.truncation import Travel, new_travel
+from almviz.solver.contact.truncation import Travel
 from almviz.solver.errors import NotFiniteError, SpoiledStepError
 from almviz.solver.held_rows import HeldRows, Snapshot
 from almviz.solver.inputs import Inputs
 from almviz.solver.invariants import Contents, check_phase, contents_of
 from almviz.solver.material.elastic import evaluate_material
-from almviz.solver.phases import ALL_COLOURS, Action, Line, line_of, schedule_of
+from almviz.solver.phases import ALL_COLOURS, Action, Line, line_of
 from almviz.solver.pieces import gathered
-from almviz.solver.poses import Poses, new_poses
+from almviz.solver.poses import Poses, motion_after, new_poses
 from almviz.solver.pull import spring_of
 from almviz.solver.rigid import BATCH, RigidWork, new_rigid_work
 from almviz.solver.state import NO_MULTIPLIERS, State
 from almviz.solver.support import RULES, inertia, support_of
-from almviz.solver.sweep import Reading, System
+from almviz.solver.sweep import Reading, System, blank_reading
 from almviz.solver.switches import Contact
 from almviz.solver.walk import ACCOUNTS, Work, walk
 from almviz.solver.workspace import Workspace
@@ -56,19 +54,18 @@ class Step:
         self.model, self.settings = model, settings = inputs.model, inputs.settings
         self._workspace = workspace = workspace or Workspace()
         self._lease, self.team = workspace.lend(), workspace.team
-        self.law = law_of(settings, workspace.plain)
-        self.schedule = schedule_of(settings, model.colour_count)
+        self._usual = usual = workspace.usual(inputs)
+        self.law, self.schedule = usual.law, usual.schedule
         self.done = 0  # phases
         self.detections = int(settings.contact != Contact.OFF)
         self.anchors: list[Floats] | None = None  # set it to a list to keep each commit's
         self.before_commit: Callable[[], None] | None = None  # It is called for each pass of one.
         (poses, guess), self.spring = new_poses(inputs, state), None
-        travel = new_travel(len(model.mass), self.team.threads)
+        travel = Travel._make(map(np.ndarray.copy, usual.no_travel))
         self._searching = self._walking = 0.0  # s
         candidates = self._search(poses.start, settings.dt * state.velocities)
         old = state.multipliers if settings.contact == Contact.ALM else NO_MULTIPLIERS
         batches, count = model.material.batches, len(model.mass)
-        self._usual = usual = workspace.usual(model, settings.dt)
         stiffness, batch_inertia = usual.inertia, usual.batch_inertia
         if inputs.pull and model.free[inputs.pull.vertex]:
             self.spring = spring_of(inputs.pull, model, inputs.cloth.body, settings, poses.start)
@@ -109,8 +106,8 @@ class Step:
             ),
             carried=Carried(old, NO_PLANES, float(settings.warm_start)),
             rigid=self._rigid_work(candidates, poses.start),
-            reading=Reading(*np.zeros((4, count * reads, 3))),
-            ticks=np.zeros(len(ACCOUNTS), np.int64),
+            reading=blank_reading(count * reads),
+            ticks=np.zeros(len(ACCOUNTS)),
         )
 
     @property
@@ -162,7 +159,7 @@ class Step:
 
     def read(self) -> Reading:
         """Take a reading now. Forces must be due, as they are after a sweep."""
-        reading = Reading(*np.zeros((4, len(self.model.mass), 3)))
+        reading = blank_reading(len(self.model.mass))
         work = self._work._replace(reading=reading, ticks=self._work.ticks.copy())
         self.team.run(self._size, walk, self.law, work, _ONLY_READ, False)
         return reading
@@ -170,7 +167,7 @@ class Step:
     def seconds(self) -> Floats:
         """The wall time so far in each of ACCOUNTS. The search counts as detection."""
         ticks = self._work.ticks
-        seconds = np.multiply(ticks, self._walking / max(sum(ticks.tolist()), 1), dtype=np.float64)
+        seconds: Floats = ticks * (self._walking / max(sum(ticks.tolist()), 1.0))
         seconds[Action.DETECT] += self._searching
         return seconds
 
@@ -181,19 +178,17 @@ class Step:
         places[blocker >= 0] = np.searchsorted(of_rows, keys[blocker[blocker >= 0]])
         return places
 
-    @np.errstate(all="ignore")
     def finish(self, checkpoint: Checkpoint = None) -> State:
         """Do the remaining phases, and return the new state. Raises StepError if there is none."""
         self.run_to(len(self.schedule.phases), checkpoint)
         settings, poses = self.settings, self.poses
-        velocities = (poses.anchor - poses.start) / settings.dt
-        accelerations = (velocities - self.state.velocities) / settings.dt
-        if not math.isfinite(poses.trial.sum() + accelerations.sum()):
+        velocities, accelerations, is_finite = motion_after(poses, self.state, settings.dt)
+        if not is_finite:
             _require_finite("position", poses.trial)
             _require_finite("velocity", accelerations)
         rows, end = self.system.candidates.rows, self.system.candidates.awake_end[0]
         multipliers = multipliers_of(rows, in_key_order(rows, rows.multiplier[:end].nonzero()[0]))
-        if not math.isfinite(multipliers.normal.sum() + multipliers.tangent.sum()):
+        if not are_finite(multipliers.normal, multipliers.tangent):
             raise NotFiniteError("a multiplier is not finite")
         return State(
             time=self.state.time + self.schedule.duration,

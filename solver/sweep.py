@@ -3,6 +3,8 @@
 import functools
 from typing import NamedTuple
 
+import numpy as np
+
 from almviz.solver.arrays import Flags, Floats, Ints
 from almviz.solver.contact.candidates import Candidates, places_before
 from almviz.solver.contact.law import Law
@@ -56,6 +58,11 @@ class Reading(NamedTuple):
     material: Floats  # N, with damping
     contact: Floats  # N, on the vertices that are free or driven
     unbalanced: Floats  # N, on those that are free
+
+
+def blank_reading(count: int) -> Reading:
+    shape = (count, 3)
+    return Reading(np.zeros(shape), np.zeros(shape), np.zeros(shape), np.zeros(shape))
 
 
 @formula

@@ -68,7 +68,7 @@ class Work(NamedTuple):
     carried: Carried
     rigid: RigidWork
     reading: Reading  # Its arrays are empty if none is wanted.
-    ticks: Ints
+    ticks: Floats
 
 
 @kernel

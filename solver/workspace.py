@@ -1,6 +1,5 @@
 """What steps share to save time: threads, arrays and candidate pairs. No result depends on it."""
 
-import functools
 import math
 from typing import NamedTuple
 
@@ -9,9 +8,11 @@ import numpy as np
 from almviz.solver.arrays import Floats
 from almviz.solver.contact.candidates import Candidates, Found, build_candidates
 from almviz.solver.contact.detect import detect_pairs
+from almviz.solver.contact.law import Law, law_of
 from almviz.solver.contact.metric import Compliance
 from almviz.solver.contact.rows import ASLEEP, NO_KEYS, Rows
 from almviz.solver.contact.shapes import NO_SHAPE_ROWS, detect_shape_rows
+from almviz.solver.contact.truncation import Travel, new_travel
 from almviz.solver.errors import StepError
 from almviz.solver.inputs import Inputs
 from almviz.solver.material.batches import SUMS
@@ -20,8 +21,9 @@ from almviz.solver.parallel.jit import kernel
 from almviz.solver.parallel.lanes import WIDTH
 from almviz.solver.parallel.records import sealed
 from almviz.solver.parallel.team import Team
+from almviz.solver.phases import Schedule, schedule_of
 from almviz.solver.rigid import RigidWork, new_rigid_work
-from almviz.solver.switches import Contact
+from almviz.solver.switches import Contact, Settings
 from almviz.solver.vectors import dot, load, sub
 
 _LEAST_SKIN, _MOST_SKIN = 0.1, 0.6  # of the reach; a thicker one has too many pairs to pay
@@ -41,24 +43,34 @@ class _Search(NamedTuple):
 
 
 class Usual(NamedTuple):
-    """What steps of one model and length have in common, unless a pull or a rule changes it."""
+    """What steps of one model and settings have in common, unless a pull or a rule changes it."""
 
+    model: Model
+    settings: Settings
+    law: Law
+    schedule: Schedule
     inertia: Floats  # (V,) m/dt², N/m
     batch_inertia: Floats  # the same, in lanes
     compliance: Compliance  # by inertia
     sums: Floats  # room for the sweeps
     rigid: RigidWork
+    no_travel: Travel  # Each step begins with a copy.
 
 
-def _usual(threads: int, model: Model, dt: float) -> Usual:
-    inertia, batches = model.mass / dt**2, model.material.batches
-    softness = np.where(model.free, dt**2 / model.mass, 0.0)
+def _usual(model: Model, settings: Settings, threads: int, plain: bool) -> Usual:
+    inertia, batches = model.mass / settings.dt**2, model.material.batches
+    softness = np.where(model.free, settings.dt**2 / model.mass, 0.0)
     return Usual(
+        model=model,
+        settings=settings,
+        law=law_of(settings, plain),
+        schedule=schedule_of(settings, model.colour_count),
         inertia=inertia,
         batch_inertia=inertia.take(batches.vertices),
         compliance=Compliance(softness, softness),
         sums=np.empty((len(batches.sizes), SUMS, WIDTH)),
         rigid=sealed(new_rigid_work(model.pieces, threads)),
+        no_travel=new_travel(len(model.mass), threads),
     )
 
 
@@ -76,7 +88,7 @@ class Workspace:
         # frame's arrays back to the system, and the next frame would wait for each page again.
         np.empty(_KEPT_BYTES, np.uint8)
         self.lease: object = None  # the step that holds this token may use the workspace
-        self.usual = functools.lru_cache(1)(functools.partial(_usual, self.team.threads))
+        self._usual: Usual | None = None
         self._kept: Candidates | None = None
         self._search: _Search | None = None
 
@@ -88,6 +100,12 @@ class Workspace:
     def spoil(self) -> None:
         """Drop the kept rows, which may be half written, and the step that was writing them."""
         self._kept = self.lease = None
+
+    def usual(self, inputs: Inputs) -> Usual:
+        model, settings, kept = inputs.model, inputs.settings, self._usual
+        if not (kept and kept.model is model and kept.settings is settings):
+            self._usual = kept = _usual(model, settings, self.team.threads, self.plain)
+        return kept
 
     def candidates(self, inputs: Inputs, pose: Floats, pace: Floats | None) -> Candidates:
         """`pace` is how far each vertex is likely to go in a step, (V, 3) m, if that is known."""

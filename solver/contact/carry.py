@@ -1,5 +1,6 @@
 """Multipliers go from one detection's rows to the next one's by the identity of their pairs."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from almviz.solver.arrays import Floats, Ints
 from almviz.solver.codes import Idle
 from almviz.solver.contact.candidates import Candidates, is_one_row
 from almviz.solver.contact.rows import ASLEEP, Rows
-from almviz.solver.parallel.jit import as_index, inline
+from almviz.solver.parallel.jit import as_index, inline, kernel
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.state import Multipliers
 from almviz.solver.vectors import ZERO, load, scale, store
@@ -32,6 +33,14 @@ def in_key_order(rows: Rows, chosen: Ints) -> Ints:
 def multipliers_of(rows: Rows, chosen: Ints) -> Multipliers:
     tangent = rows.multiplier_tangent.take(chosen, axis=0)
     return Multipliers(rows.keys[chosen], rows.multiplier[chosen], tangent)
+
+
+@kernel
+def are_finite(normal: Floats, tangent: Floats) -> bool:
+    total = 0.0
+    for entry in range(len(normal)):
+        total += normal[entry] + tangent[entry, 0] + tangent[entry, 1] + tangent[entry, 2]
+    return math.isfinite(total)
 
 
 @inline

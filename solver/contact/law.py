@@ -1,6 +1,5 @@
 """A row's force f and stiffness k as functions of its gap, and the friction clamp."""
 
-import functools
 import math
 from typing import NamedTuple
 
@@ -49,7 +48,6 @@ class Law(NamedTuple):
     plain: bool  # no row sleeps, and no plane is reused
 
 
-@functools.lru_cache(maxsize=16)
 def law_of(settings: Settings, plain: bool = False) -> Law:
     penalty, is_alm = settings.contact == Contact.PENALTY, settings.contact == Contact.ALM
     return Law(

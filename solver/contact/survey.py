@@ -36,9 +36,7 @@ def survey(source: Surveyed, team: Team) -> tuple[RowColumns, Floats]:
     count = len(source.chosen)
     columns = RowColumns(
         np.empty((count, 4), np.int32),
-        *np.empty((2, count), np.int8),
-        *np.empty((2, count), np.bool_),
-        *np.empty((3, count)),
+        *(np.empty(count, kind) for kind in (np.int8, np.int8, bool, bool, float, float, float)),
     )
     team.run(count, _survey, source, columns, force := np.empty(count))
     return columns, force

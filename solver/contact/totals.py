@@ -67,7 +67,7 @@ def total_rows(rows: RowColumns, body: Ints, bodies: int) -> Floats:
 def _read_only(array: Any) -> Any:
     """numba would compile the kernel again for each mixture of writable and frozen arrays."""
     view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

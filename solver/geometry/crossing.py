@@ -74,8 +74,8 @@ def find_crossings(model: Model, pose: Floats) -> Crossings:
         along=along,
     )
     is_complete = _cross(search, max(_TESTS_PER_EDGE * len(edges), _LEAST_TESTS))
-    found = np.flatnonzero(crossed >= 0)
-    first, second = pose[edges[found].T]
+    found = (crossed >= 0).nonzero()[0]
+    first, second = pose.take(edges[found, 0], axis=0), pose.take(edges[found, 1], axis=0)
     points = first + along[found, None] * (second - first)
     return Crossings(edges[found], triangles.primitives[crossed[found]], points, is_complete)
 

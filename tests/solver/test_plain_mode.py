@@ -5,8 +5,7 @@ import pytest
 
 from almviz.core.scene.file import load_scene
 from almviz.core.stepping.stepper import Stepper
-from almviz.solver import phases
-from almviz.solver import step as step_module
+from almviz.solver import phases, workspace
 from almviz.solver.domains import Choice, Flag
 from almviz.solver.errors import InvariantError, NotFiniteError, SpoiledStepError
 from almviz.solver.invariants import check_phase, contents_of
@@ -131,7 +130,7 @@ def reordered(monkeypatch):
     def schedule_of(settings, colours):
         return build_schedule(update_after_commit(settings.iterations), settings, colours)
 
-    monkeypatch.setattr(step_module, "schedule_of", schedule_of)
+    monkeypatch.setattr(workspace, "schedule_of", schedule_of)
 
 
 def test_no_row_falls_asleep_when_the_dual_update_follows_the_commit(reordered):

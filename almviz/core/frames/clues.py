@@ -53,7 +53,7 @@ def _crossed_vertex(tally: Tally) -> Place:
 def _closest_row(which: Callable[[RowColumns], Flags]) -> Locator:
     def locate(tally: Tally) -> Place:
         rows = tally.frame.rows
-        if not rows or not len(faulty := np.flatnonzero(which(rows.summary))):
+        if not rows or not len(faulty := which(rows.summary).nonzero()[0]):
             return _NOWHERE
         row = faulty[rows.summary.gap[faulty].argmin()]
         return rows.leading_vertex(row, tally.scene.cloth.free), int(rows.keys[row])
@@ -73,7 +73,7 @@ def _most_energetic(tally: Tally) -> Place:
 
 def _capped_vertex(tally: Tally) -> Place:
     cut = tally.frame.cut
-    if cut is None or not len(capped := np.flatnonzero(cut & Cut.BUDGET.value)):
+    if cut is None or not len(capped := (cut & Cut.BUDGET.value).nonzero()[0]):
         return _NOWHERE
     return int(capped[0]), None
 
@@ -140,7 +140,7 @@ def _cushion_energy(tally: Tally) -> float | None:
         return None
     rows = tally.frame.rows.summary
     margins, stiffnesses = cushions(tally.scene, settings, rows.vertices)
-    inside = np.flatnonzero((rows.gap < margins) & (rows.idle == Idle.NO.value))
+    inside = ((rows.gap < margins) & (rows.idle == Idle.NO.value)).nonzero()[0]
     gaps, margin, k = (values[inside] for values in (rows.gap, margins, stiffnesses))
     barrier = 0.0
     if settings.contact == Contact.PENALTY:  # Below R/2 a pair's force is K(R/2)²/gap.

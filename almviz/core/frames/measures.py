@@ -100,7 +100,7 @@ def _knows_regimes(rows: RowSet) -> bool:
 def _cut_count(cause: Cut) -> Reading:
     def read(tally: Tally) -> Floats | None:
         cut = tally.frame.cut
-        return None if cut is None else tally.counts(np.flatnonzero(cut & cause.value))
+        return None if cut is None else tally.counts((cut & cause.value).nonzero()[0])
 
     return read
 

@@ -38,13 +38,13 @@ def freeze(*values: object) -> None:
     """Make arrays read-only: frames are shared between threads."""
     for value in values:
         if isinstance(value, np.ndarray):
-            value.flags.writeable = False
+            value.setflags(write=False)
 
 
 def cushions(scene: Scene, settings: Settings, vertices: Ints) -> tuple[Floats, Floats]:
     """The margin in m and the stiffness in N/m of each row, from its vertices (R, 4)."""
     cloth, switches = scene.cloth, (settings.margin, settings.contact_stiffness)
-    margins, stiffnesses = (np.broadcast_to(value, len(vertices)) for value in switches)
+    margins, stiffnesses = (np.full(len(vertices), value, float) for value in switches)
     if cloth.shapes is None:
         return margins, stiffnesses
     lines = cloth.shape_of[vertices[:, 3]]

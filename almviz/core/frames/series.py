@@ -37,14 +37,14 @@ def blank_table(frames: int, bodies: int) -> Floats:
 def measure_frame(scene: Scene, frame: Frame, before: Before | None = None) -> Floats:
     """Make a frame's line of the table. It is NaN where the frame does not know."""
     tally = Tally(scene, frame, before)
-    values = np.full((tally.lines, len(MEASURES)), np.nan)
-    for column, measure in enumerate(MEASURES.values()):
+    values = np.full((len(MEASURES), tally.lines), np.nan)
+    for number, measure in enumerate(MEASURES.values()):
         if (value := measure.read(tally)) is not None:
-            values[:, column] = value
+            values[number] = value
     clues = np.array([read(tally) for read in CLUES.values()], np.float64)
     if frame.has_blown_up and not frame.settings:  # One such frame would flatten every plot.
-        values[:, 1:] = np.nan
-    return np.concatenate([values[0], clues, values[1:].ravel()])
+        values[1:] = np.nan
+    return np.concatenate([values[:, 0], clues, values[:, 1:].T.ravel()])
 
 
 class Series(Mapping[str, Floats]):

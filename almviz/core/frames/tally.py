@@ -52,6 +52,8 @@ class Tally:
 
     def counts(self, vertices: Ints, others: Ints | None = None) -> Floats:
         """Count things by the body of one vertex each, and by that of a second if it differs."""
+        if not len(vertices):
+            return np.zeros(self.lines)
         owners = self.scene.cloth.body[vertices]
         if others is not None:
             seconds = self.scene.cloth.body[others]

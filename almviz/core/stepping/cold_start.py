@@ -17,11 +17,13 @@ from almviz.core.frames.shape import examined
 from almviz.core.scene.file import DEFAULT_SCENE, load_scene
 from almviz.core.scene.start_checks import find_start_problems
 from almviz.core.stepping.readout import DeferredRows, read_rows
+from almviz.solver.contact.carry import are_finite
 from almviz.solver.inputs import Inputs
 from almviz.solver.material.elastic import elastic_energies
 from almviz.solver.parallel.jit import awaits_compiling
 from almviz.solver.parallel.team import SOLO, usable_cores
-from almviz.solver.state import State, initial_state
+from almviz.solver.poses import motion_after
+from almviz.solver.state import NO_MULTIPLIERS, State, initial_state
 from almviz.solver.step import Step
 from almviz.solver.walk import walk
 
@@ -45,6 +47,8 @@ def _compile_the_others() -> None:
     scene = load_scene(DEFAULT_SCENE)
     step = Step(scene.inputs, initial_state(scene.start.copy(), scene.velocities.copy()))
     held = step.hold()
+    are_finite(NO_MULTIPLIERS.normal, NO_MULTIPLIERS.tangent)
+    motion_after(step.poses, step.state, scene.settings.dt)
     find_start_problems(scene, step.model, scene.settings.margin, scene.settings.filter_rings)
     DeferredRows(scene, held, held, SOLO)
     elastic_energies(step.model.material, step.poses.start)

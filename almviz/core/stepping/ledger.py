@@ -23,9 +23,9 @@ class Account:
     def __init__(self, model: Model, start: State) -> None:
         self._model, self._start, self._end = model, start, start
         # Each is summed over the steps: forces in N, and moves in m.
-        forces, moves = np.zeros((4, len(model.mass), 3)), np.zeros((2, len(model.mass), 3))
-        self._contact, self._material, self._unbalanced, self._pull = forces
-        self._cut_off, self._set_back = moves
+        shape = (len(model.mass), 3)
+        self._contact, self._material, self._unbalanced, self._pull = map(np.zeros, [shape] * 4)
+        self._cut_off, self._set_back = map(np.zeros, [shape] * 2)
         self._dt, self._steps = 0.0, 0
         self.drive_work = 0.0  # J
 
