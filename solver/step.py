@@ -63,7 +63,7 @@ class Step:
         (poses, guess), self.spring = new_poses(inputs, state), None
         travel = Travel._make(map(np.ndarray.copy, usual.no_travel))
         self._searching = self._walking = 0.0  # s
-        candidates = self._search(poses.start, settings.dt * state.velocities)
+        candidates = self._search(poses.start, state.velocities)
         old = state.multipliers if settings.contact == Contact.ALM else NO_MULTIPLIERS
         batches, count = model.material.batches, len(model.mass)
         stiffness, batch_inertia = usual.inertia, usual.batch_inertia
@@ -209,9 +209,9 @@ class Step:
             np.flatnonzero(candidates.rows.idle[: candidates.awake_end[0]] != ASLEEP),
         )
 
-    def _search(self, pose: Floats, pace: Floats | None) -> Candidates:
+    def _search(self, pose: Floats, velocities: Floats | None) -> Candidates:
         began = time.perf_counter()
-        candidates = self._workspace.candidates(self.inputs, pose, pace)
+        candidates = self._workspace.candidates(self.inputs, pose, velocities)
         self._searching += time.perf_counter() - began
         return candidates
 

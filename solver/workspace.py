@@ -107,8 +107,8 @@ class Workspace:
             self._usual = kept = _usual(model, settings, self.team.threads, self.plain)
         return kept
 
-    def candidates(self, inputs: Inputs, pose: Floats, pace: Floats | None) -> Candidates:
-        """`pace` is how far each vertex is likely to go in a step, (V, 3) m, if that is known."""
+    def candidates(self, inputs: Inputs, pose: Floats, velocities: Floats | None) -> Candidates:
+        """The `velocities`, if they are known, tell how long a skin would last."""
         model, settings, reach = inputs.model, inputs.settings, inputs.settings.reach
         search = _Search(model, settings.contact != Contact.OFF, reach, settings.filter_rings)
         if self._kept and self._serves(self._kept, search, pose):
@@ -117,7 +117,9 @@ class Workspace:
         nearest = reach if self._kept and _is_mostly_awake(self._kept.rows) else settings.margin
         self._kept = None  # frees its memory before the search
         # A rigid shape's rows are with its nearest triangle, so they are found anew in each step.
-        skin = 0.0 if pace is None or self.plain or model.shapes else _skin_for(pace, reach)
+        skin = 0.0
+        if velocities is not None and not (self.plain or model.shapes):
+            skin = _skin_for(settings.dt * velocities, reach)
         try:
             found = self._detect(search, pose, skin)
         except StepError:  # There are too many pairs, but perhaps only with the skin.
@@ -147,6 +149,7 @@ def _is_mostly_awake(rows: Rows) -> bool:
 
 
 def _skin_for(pace: Floats, reach: float) -> float:
+    """`pace` is how far each vertex is likely to go in a step, (V, 3) m."""
     for_one_step, thickest = _farthest(pace, np.zeros(pace.shape)) / _SAFE, _MOST_SKIN * reach
     skin = min(max(_STEPS * for_one_step, _LEAST_SKIN * reach), thickest)
     return skin if _FEWEST_STEPS * for_one_step <= thickest else 0.0

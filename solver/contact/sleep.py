@@ -37,12 +37,13 @@ from almviz.solver.parallel.lanes import (
     is_not,
     lanes_before,
     only_if,
+    quad_from,
     quad_in,
     quads_of,
     where,
 )
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import ROWS, Member, is_own, part, parts
+from almviz.solver.parallel.team import ROWS, Member, is_own, parts
 from almviz.solver.poses import Poses
 from almviz.solver.topology import Surface
 from almviz.solver.vectors import Vector, load, norm, sub
@@ -200,6 +201,13 @@ def _wake_listed(
     return end
 
 
+@formula
+def _due(rows: Rows, row: Index, watch: SleepWatch, renews_planes: bool) -> int:
+    """A bit for each row that is asleep, or whose plane is out of date."""
+    moved = either(renews_planes, lambda: any_corner(rows, row, watch.moved), lambda: False)
+    return bits_of((rows.idle[row] == ASLEEP) | moved)
+
+
 @inline
 def wake_rows(
     me: Member,
@@ -220,14 +228,13 @@ def wake_rows(
     rows, awake_end = candidates.rows, as_index(0)
     # Whether a row is hidden depends on its neighbours, which may move while it stays.
     renews_all = renews_planes and (most_moved or law.plain or law.hides_repeats)
-    for first in parts(me, end, ROWS):
-        count = as_index(0)
-        for row in part(first, end, ROWS):
-            is_due = renews_all | (rows.idle[row] == ASLEEP)
-            if renews_planes and not renews_all:
-                is_due |= any_corner(rows, row, watch.moved)
-            me.queue[count], awake_end = row, awake_end if is_due else row + 1
-            count += is_due
+    for start in parts(me, end, ROWS):
+        count, stop = as_index(0), min(start + ROWS, end)
+        for first in range(start, stop, WIDTH):
+            quad, used = quad_from(first, stop), lanes_before(first, stop)
+            due = used if renews_all else _due(rows, quad, watch, renews_planes) & used
+            count = enqueue(me.queue, count, quad, due)
+            awake_end = awake_end if due == used else min(first + WIDTH, stop)
         awake_end = max(
             awake_end, _wake_listed(law, candidates, me.queue, count, poses, watch, gap)
         )

@@ -53,8 +53,9 @@ class RowColumns(NamedTuple):
     tilt_direction: Floats
 
 
-def tilt_column(is_direction: bool, is_loaded: bool) -> int:
-    return Total.TILTS.value + 3 * (is_direction + 2 * is_loaded)
+def tilt_group(is_direction: bool, is_loaded: bool) -> int:
+    """Which three of the tilts' columns are of this arrow and these rows."""
+    return is_direction + 2 * is_loaded
 
 
 def total_rows(rows: RowColumns, body: Ints, bodies: int) -> Floats:

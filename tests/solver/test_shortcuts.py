@@ -92,8 +92,8 @@ def test_pairs_at_the_very_reach_are_the_same_with_a_skin_and_without():
     upper = sheet("a", (6, 6), 0.07, position=[0.013, 0.02, 0.03], rotation=[0, 0, 11])
     scene = scene_of(upper, sheet("plate", (8, 8), fixed=True))
     found = []
-    for pace in (None, np.zeros_like(scene.start)):
-        candidates = Workspace().candidates(scene.inputs, scene.start, pace)
+    for velocities in (None, np.zeros_like(scene.start)):
+        candidates = Workspace().candidates(scene.inputs, scene.start, velocities)
         found.append(candidates.rows.keys[rows_in_reach(candidates, scene.start, 0.03)])
     assert len(found[1]), "rounding lets some in"
     np.testing.assert_array_equal(*found)

@@ -12,7 +12,7 @@ from almviz.core.frames.rows import RowSet
 from almviz.core.frames.tally import Tally
 from almviz.solver.arrays import Floats
 from almviz.solver.codes import Cut
-from almviz.solver.contact.totals import TILT_COUNT, TILT_MAX, TILT_SUM, Total, tilt_column
+from almviz.solver.contact.totals import Total, tilt_group
 
 # It gives a value for each line of the tally, or one for all; or None if the frame does not know.
 Reading = Callable[[Tally], Any]
@@ -45,7 +45,7 @@ def _speed(tally: Tally) -> Floats | None:
         return None
     scene, own = tally.scene, tally.scene.stands_for_body
     movers = scene.free_vertices if len(scene.free_vertices) else np.flatnonzero(scene.cloth.moving)
-    means = tally.sums(squares * own) / tally.sums(own.astype(float))
+    means = tally.sums(squares * own) / tally.with_bodies(1, scene.standing_counts)
     means[0] = squares[movers].sum() / max(len(movers), 1)
     return np.sqrt(means)
 
@@ -176,15 +176,10 @@ def tilt_key(statistic: str, arrow: str, *, loaded: bool) -> str:
 
 
 def _tilt(statistic: str, arrow: str, loaded: bool) -> Measure:
-    first = tilt_column(arrow == "d", loaded)
+    group = tilt_group(arrow == "d", loaded)
 
     def read(tally: Tally) -> Floats | None:
-        if (totals := tally.rows) is None:
-            return None
-        counts = totals[:, first + TILT_COUNT]
-        if statistic == "mean":
-            return totals[:, first + TILT_SUM] / counts
-        return np.where(counts > 0, totals[:, first + TILT_MAX], np.nan)
+        return None if tally.tilts is None else tally.tilts[statistic][:, group]
 
     word = "Mean" if statistic == "mean" else "Largest"
     scope = "rows with force" if loaded else "all rows"

@@ -13,7 +13,7 @@ import numpy as np
 from almviz.core.frames.frame import Frame
 from almviz.core.scene.scene import Scene
 from almviz.solver.arrays import Floats, Ints
-from almviz.solver.contact.totals import total_rows
+from almviz.solver.contact.totals import TILT_COUNT, TILT_MAX, TILT_SUM, Total, total_rows
 
 
 def centre(scene: Scene, values: Floats) -> Floats:
@@ -119,3 +119,12 @@ class Tally:
         if (rows := self.frame.rows) is None:
             return None
         return total_rows(rows.summary, self.scene.cloth.body, self.lines - 1)
+
+    @functools.cached_property
+    def tilts(self) -> dict[str, Floats] | None:
+        """The mean and the greatest, in degrees. Each has a column for each `tilt_group`."""
+        if self.rows is None:
+            return None
+        tilts = self.rows[:, Total.TILTS :]
+        counts, sums, most = (tilts[:, own::3] for own in (TILT_COUNT, TILT_SUM, TILT_MAX))
+        return {"mean": sums / counts, "max": np.where(counts > 0, most, np.nan)}

@@ -112,6 +112,11 @@ class Scene:
         return free | ~np.logical_or.reduceat(free, self.first_vertices)[self.cloth.body]
 
     @functools.cached_property
+    def standing_counts(self) -> Ints:
+        """(B,) how many of those each body has."""
+        return np.add.reduceat(self.stands_for_body, self.first_vertices, dtype=np.int64)
+
+    @functools.cached_property
     def body_shares(self) -> Floats:
         """(V,) each of those vertices' share of its body. Fixed vertices may have no mass."""
         weights = np.where(self.cloth.free, self.cloth.mass, self.stands_for_body)
