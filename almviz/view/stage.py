@@ -209,7 +209,7 @@ class Stage:
         scene, positions = subject.scene, subject.frame.drawn_positions
         is_shown = ~np.isin(scene.cloth.body, list(subject.options.hidden))
         if is_shown.all() or not is_shown.any():
-            return np.concatenate([positions[~scene.is_endless], scene.landmarks])
+            return np.concatenate([positions.compress(~scene.is_endless, axis=0), scene.landmarks])
         if (is_shown & ~scene.is_endless).any():
             is_shown &= ~scene.is_endless
         return np.concatenate([positions[is_shown], scene.start[is_shown]])

@@ -178,7 +178,7 @@ class Subject:
                 direction=none,
                 force=none,
             )
-        corners, is_edge = rows.vertices[chosen].T, rows.kind[chosen] == Kind.EE.value
+        corners, is_edge = rows.vertices.take(chosen, axis=0).T, rows.kind[chosen] == Kind.EE.value
         priority = self.scene.cloth.free.astype(np.int8)
         if self.options.vertex is not None:
             priority[self.options.vertex] += 2
