@@ -1,6 +1,7 @@
 """Whether a run is live, and the window stays so."""
 
 import contextlib
+import gc
 import statistics
 import tempfile
 import time
@@ -40,6 +41,7 @@ def step_cost() -> Iterator[Result]:
 @contextlib.contextmanager
 def _window(scene: Scene) -> Iterator[MainWindow]:
     """The real one, with a vertex selected so that every panel works."""
+    gc.collect()  # Or it would pause to collect the last benchmark's window.
     if not QApplication.instance():
         prepare(QApplication([]))
     with tempfile.TemporaryDirectory() as folder:
