@@ -34,6 +34,7 @@ from almviz.solver.parallel.team import (
     part,
     parts,
     share,
+    take_part,
 )
 from almviz.solver.phases import Action
 from almviz.solver.poses import Poses
@@ -237,9 +238,12 @@ def _commit(me: Member, law: Law, work: Work, may_redetect: bool, is_seen: bool)
     candidates, poses, travel, is_capped = work.system.candidates, work.poses, work.travel, False
     lead = work.watch.greatest[LEAD] + horizon(law, False)
     sparing = travel.any_closed[0] and not (is_seen or may_redetect)
-    for first in parts(me, candidates.awake_end[0], ROWS):
-        span = part(first, candidates.awake_end[0], ROWS)
+    end = candidates.awake_end[0]
+    first = take_part(me, end, as_index(-1))
+    while first < end:
+        span = part(first, end, ROWS)
         note_first_planes(me, law, candidates.rows, span, poses, travel, lead, sparing)
+        first = take_part(me, end, first)
     barrier(me)
     for number in share(me, len(work.movers)):
         vertex = work.movers[number]

@@ -26,7 +26,7 @@ from almviz.solver.parallel.lanes import (
     quads_of,
     where,
 )
-from almviz.solver.parallel.team import NOTES, ROWS, Member, part, parts
+from almviz.solver.parallel.team import NOTES, ROWS, Member, part, take_part
 from almviz.solver.poses import Poses
 
 _NOTE_BITS = 12
@@ -122,10 +122,12 @@ def _update(me: Member, law: Law, rows: Rows, poses: Poses, first: int) -> None:
 @called
 def update_multipliers(me: Member, law: Law, rows: Rows, end: int, poses: Poses) -> None:
     """The dual update, of the rows before `end`."""
-    for start in parts(me, end, ROWS):
+    start = take_part(me, end, as_index(-1))
+    while start < end:
         awake = as_index(0)
         for row in part(start, end, ROWS):
             me.queue[awake] = 4 * row
             awake += rows.idle[row] != ASLEEP
         for first in quads_of(me.queue, sift(me, law, rows, poses, awake, NO)):
             _update(me, law, rows, poses, first)
+        start = take_part(me, end, start)

@@ -43,7 +43,7 @@ from almviz.solver.parallel.lanes import (
     where,
 )
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import ROWS, Member, is_own, parts
+from almviz.solver.parallel.team import ROWS, Member, is_own, take_part
 from almviz.solver.poses import Poses
 from almviz.solver.topology import Surface
 from almviz.solver.vectors import Vector, load, norm, sub
@@ -228,16 +228,18 @@ def wake_rows(
     rows, awake_end = candidates.rows, as_index(0)
     # Whether a row is hidden depends on its neighbours, which may move while it stays.
     renews_all = renews_planes and (most_moved or law.plain or law.hides_repeats)
-    for start in parts(me, end, ROWS):
+    start = take_part(me, end, as_index(-1))
+    while start < end:
         count, stop = as_index(0), min(start + ROWS, end)
         for first in range(start, stop, WIDTH):
             quad, used = quad_from(first, stop), lanes_before(first, stop)
             due = used if renews_all else _due(rows, quad, watch, renews_planes) & used
             count = enqueue(me.queue, count, quad, due)
-            awake_end = awake_end if due == used else min(first + WIDTH, stop)
+            awake_end = max(awake_end, (due != used) * min(first + WIDTH, stop))
         awake_end = max(
             awake_end, _wake_listed(law, candidates, me.queue, count, poses, watch, gap)
         )
+        start = take_part(me, end, start)
     return awake_end
 
 

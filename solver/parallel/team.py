@@ -216,6 +216,23 @@ def take(me: Member, count: int, last: int) -> int:
     return count
 
 
+@called
+def take_part(me: Member, count: int, last: int) -> int:
+    """The same for `parts` of ROWS. Returns where one begins, or at least `count`.
+
+    Its own parts come first, as their rows are in its cache. So they do not come in order.
+    """
+    if me.size == 1:
+        return 0 if last < 0 else last + ROWS
+    counter, owner = _TAKEN + (me.arrivals[me.rank * _LINE] & 1), me.rank
+    for _ in range(me.size):
+        turn: int = add_atomically(me.arrivals, owner * _LINE + counter, 1)
+        if (turn * me.size + owner) * ROWS < count:
+            return (turn * me.size + owner) * ROWS
+        owner = owner + 1 if owner + 1 < me.size else 0
+    return count
+
+
 @inline
 def barrier(me: Member) -> None:
     """Wait for all the other members. Afterwards, each sees everything that was written before."""

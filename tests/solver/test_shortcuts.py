@@ -14,6 +14,7 @@ from almviz.solver.contact.candidates import rows_in_reach
 from almviz.solver.contact.readings import read_forces
 from almviz.solver.contact.rows import ASLEEP
 from almviz.solver.parallel import team
+from almviz.solver.parallel.jit import as_index, kernel
 from almviz.solver.phases import Action
 from almviz.solver.rigid import BATCH
 from almviz.solver.step import advance
@@ -63,6 +64,26 @@ def test_so_do_the_remedies_on_several_batches_of_pieces(monkeypatch):
     monkeypatch.setattr(team, "_LEAST_SHARE", 1)
     runs = [Run(stack(BATCH + 3, friction=0.3), threads=count) for count in (1, 3)]
     assert all(same_bits(runs[0].step(), runs[1].step()) for _ in range(4))
+
+
+@kernel
+def note_takers(me, count, sleeper, takers):
+    for _ in range(2):
+        if me.rank != sleeper:
+            first = team.take_part(me, count, as_index(-1))
+            while first < count:
+                takers[me.rank, first // team.ROWS] += 1
+                first = team.take_part(me, count, first)
+        team.barrier(me)
+
+
+@pytest.mark.parametrize(("threads", "sleeper"), [(1, -1), (2, -1), (2, 0), (3, 1)])
+def test_each_part_is_taken_once_in_a_loop_even_if_a_member_takes_none(threads, sleeper):
+    own = team.Team(threads)
+    for count, parts in ((0, 0), (1, 1), (team.ROWS, 1), (7 * team.ROWS + 1, 8)):
+        takers = np.zeros((threads, 9), np.int64)
+        own.run(10**6, note_takers, count, sleeper, takers)
+        assert takers.sum(axis=0).tolist() == [2] * parts + [0] * (9 - parts)
 
 
 def test_reused_pairs_give_what_a_new_search_gives():
