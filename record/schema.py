@@ -19,6 +19,7 @@ ELEMENTS = ("vertex", "edge", "triangle", "tetrahedron", "row", "sweep", "frame"
 MARK_SHAPES = {"points": (3,), "lines": (2, 3), "arrows": (2, 3)}
 # The beginnings of these channels' names: user/NAME, marks/KIND/NAME, and trial/SWEEP from 0.
 USER, MARKS, TRIAL = "user/", "marks/", "trial/"
+ENGINE = "engine/"  # The mesh may have a watched engine's own arrays, under names that begin so.
 
 _NUMBER, _VECTOR, _CODE = np.dtype("<f8"), np.dtype(("<f8", (3,))), np.dtype("i1")
 GEOMETRY = {
@@ -127,6 +128,8 @@ class About(TypedDict, total=False):
     chosen: dict[str, Any]  # the numbers that auto stood for
     other_solver: dict[str, Any] | None  # its `name` and `parameters`, among others
     provenance: dict[str, Any]
+    excerpt: dict[str, Any]  # where it lies in the run that it was cut from
+    clock: str  # s, as a fraction: the time of frame 0 for states and drives, if that is not 0
     branch: int  # the one in view
     frame: int
     view: dict[str, Any]

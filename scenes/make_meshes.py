@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from almviz.core.analysis.exports import obj_lines
 from almviz.core.meshes import primitives
+from almviz.core.meshes.writing import obj_lines
 from almviz.solver.arrays import Floats, Ints
 
 _BAG_SIZE, _BAG_CELLS = (0.25, 0.12, 0.30), (10, 4, 12)

@@ -166,6 +166,11 @@ class Run:
         return self._perform(lambda run, _: run.scene.cloth.tetrahedra.copy())
 
     @property
+    def original_vertices(self) -> NDArray[np.int64]:
+        """(V,) each vertex's number in the run that this was cut from, or else its own."""
+        return self._perform(lambda run, _: run.scene.original_vertices.copy())
+
+    @property
     def free(self) -> NDArray[np.bool_]:
         """(V,) for the next step."""
         return self._perform(lambda run, _: run.inputs.cloth.free.copy())

@@ -50,6 +50,12 @@ def picture_size(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
+def frame_range(text: str) -> tuple[int, int | None]:
+    if not (match := re.fullmatch(r"\s*([0-9]{0,9})\s*:\s*([0-9]{0,9})\s*", text)):
+        raise ValueError(f"must be like 10:20, 10: or :20, not {text!r}")
+    return int(match[1] or 0), int(match[2]) if match[2] else None
+
+
 def _timed_change(text: str) -> tuple[int, str, object]:
     frame, colon, assignment = text.partition(":")
     if not (colon and frame.strip().isdecimal()):

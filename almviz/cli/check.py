@@ -15,7 +15,7 @@ from almviz.cli.output import Exit, check_outputs, print_json, print_table, warn
 from almviz.cli.progress import measure_with_progress, telling_of_compilation
 from almviz.core.base.problem import Problem, assumptions_among, first_of_each_kind
 from almviz.core.run.opening import Opened, files_of, scene_of
-from almviz.core.scene.file import save_scene
+from almviz.core.scene.saving import save_scene
 from almviz.core.scene.scene import Scene
 from almviz.core.scene.unit_check import body_size, scene_warnings
 from almviz.record.errors import RunError

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from almviz.cli import check, compare, explain, rows, run, scan, scenes, why, window
+from almviz.cli import check, compare, cut, explain, rows, run, scan, scenes, why, window
 from almviz.cli.arguments import Options
 from almviz.cli.watch import WatchCommand
 from almviz.core.base.plugins import load_plugin
@@ -27,6 +27,7 @@ COMMANDS = {
     "why": why,
     "compare": compare,
     "scan": scan,
+    "cut": cut,
     "explain": explain,
 }
 _TAKE_PROGRAMS = (why, compare, scan)

@@ -43,7 +43,12 @@ def telling_of_compilation() -> AbstractContextManager[None]:
 
 
 def start_run(
-    opened: Opened, *, history: int = 0, threads: int = 0, told: tuple[str, ...] = ()
+    opened: Opened,
+    *,
+    history: int = 0,
+    threads: int = 0,
+    told: tuple[str, ...] = (),
+    branch: int | None = None,
 ) -> "Run":
     """`history` is in bytes, and one that only goes forward needs none. `told` is not repeated."""
     from almviz.core.run.run import Run
@@ -53,6 +58,8 @@ def start_run(
             warn(warning)
     with telling_of_compilation():
         run = Run(opened, budget=history, threads=threads)
+    if branch is not None:
+        run.go_to_branch(branch)
     for problem in run.branch.start_problems:
         if not problem.text.endswith(told):
             warn(problem.text)

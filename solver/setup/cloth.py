@@ -51,6 +51,22 @@ class Drive:
         return np.unique(np.concatenate([self.keys[:, 0], self.turns[:, 0], *parts]))
 
 
+@dataclass(frozen=True, eq=False)
+class Replay:
+    """Vertices that move as they did in a run: straight from frame to frame, and then no more."""
+
+    vertices: Ints
+    times: Floats  # (F,) s, rising
+    positions: Floats  # (F, N, 3) m
+    columns: Ints | None = None  # their places among the N, if they are not all of those
+
+    def places(self, rest: Floats, time: float) -> Floats:
+        own = slice(None) if self.columns is None else self.columns
+        frame, share = divmod(float(np.interp(time, self.times, np.arange(len(self.times)))), 1.0)
+        before = self.positions[int(frame), own]
+        return before + share * (self.positions[int(frame) + 1, own] - before) if share else before
+
+
 def _between_keys(keys: Floats, time: float) -> Floats:
     """A value is linear between keys, and held before the first and after the last."""
     return np.array([np.interp(time, keys[:, 0], keys[:, k]) for k in (1, 2, 3)])
@@ -71,7 +87,7 @@ class Cloth:
     gravity: Floats  # (3,) m/s²
     tetrahedra: Ints = field(default_factory=lambda: np.empty((0, 4), np.int64))
     lame: Floats = field(default_factory=lambda: np.empty((0, 2)))  # of each, μ and λ in Pa
-    drives: tuple[Drive, ...] = ()
+    drives: tuple[Drive | Replay, ...] = ()
 
     # Only a cloth that was edited in mid-run has these.
     edits: tuple[tuple[Any, Any], ...] = ()  # the keys and values that made it from the scene's
@@ -82,7 +98,7 @@ class Cloth:
     bend_damping: Floats | None = None  # (T,) N·s
     solid_damping: Floats | None = None  # (N,) Pa·s
 
-    # Only another solver's scene has the rest.
+    # Only a scene that comes from another solver has the rest.
     carried: Flags | None = None  # (V,) held vertices that it moves
     world: Ints | None = None  # (V,) two worlds never meet, but each meets EVERY_WORLD
     vertex_gravity: Floats | None = None  # (V, 3) m/s², where it is not the same for all

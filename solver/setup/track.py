@@ -7,26 +7,9 @@ import numpy as np
 
 from almviz.record.schema import FIXED, FREE, MOVED
 from almviz.solver.arrays import Floats, Ints
-from almviz.solver.setup.cloth import Cloth
+from almviz.solver.setup.cloth import Cloth, Replay
 
 _SAME_TIME = 1e-6  # s
-
-
-@dataclass(frozen=True, eq=False)
-class Path:
-    """A Target. Each vertex goes straight from frame to frame, and stays after the last."""
-
-    track: "Track"
-    vertices: Ints
-    columns: Ints  # their places among the track's vertices
-
-    def places(self, rest: Floats, time: float) -> Floats:
-        times, positions = self.track.times, self.track.positions
-        frame, share = divmod(float(np.interp(time, times, np.arange(len(times)))), 1.0)
-        before = positions[int(frame), self.columns]
-        if not share:
-            return before
-        return before + share * (positions[int(frame) + 1, self.columns] - before)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,9 +19,9 @@ class Track:
     lines: Ints  # (F,) the line of `roles` that held in the step into each frame
     vertices: Ints  # (N,) those that are moved in any of them, sorted
     positions: Floats  # (F, N, 3) m
-    _made: dict[tuple[Cloth, int], tuple[Cloth, Path]] = field(default_factory=dict, init=False)
+    _made: dict[tuple[Cloth, int], tuple[Cloth, Replay]] = field(default_factory=dict, init=False)
 
-    def until(self, cloth: Cloth, time: float) -> tuple[Cloth, Path]:
+    def until(self, cloth: Cloth, time: float) -> tuple[Cloth, Replay]:
         """The cloth as it was held on the way to this time, and where its moved vertices go."""
         frame = min(int(np.searchsorted(self.times, time - _SAME_TIME)), len(self.times) - 1)
         key = cloth, int(self.lines[frame])
@@ -48,5 +31,6 @@ class Track:
                 roles = np.where(cloth.overruled, np.where(cloth.free, FREE, FIXED), roles)
             held = dataclasses.replace(cloth, free=roles == FREE, carried=roles == MOVED)
             moved = np.flatnonzero(roles == MOVED)
-            self._made[key] = held, Path(self, moved, np.searchsorted(self.vertices, moved))
+            columns = np.searchsorted(self.vertices, moved)
+            self._made[key] = held, Replay(moved, self.times, self.positions, columns)
         return self._made[key]

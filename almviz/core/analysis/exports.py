@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,10 @@ import numpy as np
 
 from almviz.core.frames.frame import Frame
 from almviz.core.frames.series import Series
+from almviz.core.meshes.writing import obj_lines
 from almviz.core.scene.scene import Scene
 from almviz.record.files.atomic_write import replacing
-from almviz.solver.arrays import Floats, Ints
+from almviz.solver.arrays import Floats
 
 
 def write_npz(
@@ -23,16 +24,6 @@ def write_npz(
     arrays |= {} if anchors is None else {"anchors": np.array(anchors)}
     with replacing(path) as scratch, scratch.open("wb") as file:
         np.savez(file, positions=positions, times=times, **arrays)
-
-
-def obj_lines(points: Floats, triangles: Ints, names: Mapping[int, str] = {}) -> Iterator[str]:
-    """With every digit. `names` has a group's name for each triangle that begins one."""
-    for x, y, z in points.tolist():
-        yield f"v {x!r} {y!r} {z!r}\n"
-    for number, (a, b, c) in enumerate((triangles + 1).tolist()):
-        if number in names:
-            yield f"g {names[number]}\n"
-        yield f"f {a} {b} {c}\n"
 
 
 def write_obj(path: Path, scene: Scene, frame: Frame) -> None:

@@ -121,7 +121,7 @@ def inspect(scene: Scene, inputs: Inputs, frame: Frame, now: Posed, past: Past) 
         stored_energy=stored_energy,
         fastest=_fastest_part(surfaces, now.free, velocities),
         held_spread=_held_spread(scene, frame),
-        drive_lag=_drive_lag(frame),
+        drive_lag=_drive_lag(scene, frame),
     )
 
 
@@ -214,11 +214,11 @@ def _held_spread(scene: Scene, frame: Frame) -> float:
     return float(np.linalg.norm(np.ptp(moves, axis=0))) if len(moves) else 0.0
 
 
-def _drive_lag(frame: Frame) -> tuple[float, float]:
+def _drive_lag(scene: Scene, frame: Frame) -> tuple[float, float]:
     worst = (0.0, math.nan)
     for target in frame.inputs.targets if frame.inputs and frame.index else ():
         assert frame.inputs
-        places = target.places(frame.inputs.model.rest, frame.time)
+        places = target.places(frame.inputs.model.rest, scene.clock_start + frame.time)
         lags = _lengths(places - frame.positions[target.vertices])
         if lags.max(initial=0.0) > worst[0]:
             worst = lags.max(), target.vertices[lags.argmax()]

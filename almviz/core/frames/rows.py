@@ -99,6 +99,7 @@ class RowSet:
     as_applied: RowGeometry | None  # nothing has been applied before the first step
     forces: Forces | None  # of another solver, only the total and its length are known
     given: Fact = EVERYTHING  # what the solver that made them tells
+    is_complete: bool = True  # A recording may have only those that carry force.
     given_multiplier: Floats | None = None  # (R,) N
     may_push: Flags | None = None  # (R,) within its margin, with a load that was not recorded
     channels: tuple[tuple[Channel, Floats], ...] = ()  # a user's, each (R,) or (R, 3)

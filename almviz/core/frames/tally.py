@@ -129,7 +129,7 @@ class Tally:
     @functools.cached_property
     def rows(self) -> Floats | None:
         """A column for each Total. A body's rows are those in which it has a side."""
-        if (rows := self.frame.rows) is None:
+        if (rows := self.frame.rows) is None or not rows.is_complete:
             return None
         return total_rows(rows.summary, self.scene.cloth.body, self.lines - 1)
 

@@ -66,7 +66,7 @@ class BuiltInMaker(Maker):
 
     @property
     def time(self) -> float:
-        return float(self.handover.state.time) if self.handover else 0.0
+        return float(self.handover.state.time) - self.scene.clock_start if self.handover else 0.0
 
     @property
     def taken_over(self) -> Floats | None:

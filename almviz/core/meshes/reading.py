@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,7 +67,20 @@ def locate(folder: Path, name: str) -> Path:
         if not os.path.exists(path / part) and os.access(path, os.R_OK) and os.path.isdir(path):
             matches = [other for other in os.listdir(path) if other.casefold() == part.casefold()]
         path /= matches[0] if len(matches) == 1 else part
-    return path
+    return path if os.path.exists(path) else _bundled_original(path.name) or path
+
+
+def name_of_copy(path: Path, content: bytes) -> str:
+    """It ends in a hash of the content, so that it never takes the name of a different file."""
+    ending = f"-{hashlib.sha256(content).hexdigest()[:8]}"
+    return path.stem.removesuffix(ending) + ending + path.suffix
+
+
+def _bundled_original(name: str) -> Path | None:
+    """A saved scene may be moved without its copy of a bundled mesh."""
+    stem, suffix = Path(name).stem.rpartition("-")[0], Path(name).suffix
+    path = Path(str(resources.files("almviz.scenes") / (stem + suffix)))
+    return path if os.path.isfile(path) and name_of_copy(path, path.read_bytes()) == name else None
 
 
 def read_mesh(path: Path) -> Mesh:

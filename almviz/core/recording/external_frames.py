@@ -222,7 +222,9 @@ class ExternalFrames:
             caveats.append(f"No pairs are derived: {error}.")
         if rows is not None and rows.forces:
             cloth, unknown = self._scene.cloth, np.full_like(bare.positions, np.nan)
-            weight, contact = cloth.mass[:, None] * cloth.gravities, rows.forces.on_vertices
+            weight = cloth.mass[:, None] * cloth.gravities
+            # A cut has the sums too, as it lacks the rows with what was cut away.
+            contact = given.channels.get("vertex/contact", rows.forces.on_vertices)
             balance = Balance(weight=weight, inertia=unknown, material=unknown, contact=contact)
         known = given.of_frame if rows is None else rows.given
         frame = dataclasses.replace(bare, given=known, rows=rows, balance=balance)

@@ -104,7 +104,7 @@ def with_stored_rows(scene: Scene, bare: Frame, channels: Channels) -> Frame:
 
         applied = geometry("", Moment.APPLIED, trial)
         given: dict[str, Any] = {name: channels.get(f"vertex/{name}") for name in _BALANCE}
-        if ALL_ROWS not in channels:
+        if given["contact"] is None:
             cloth, unknown = bare.as_edited(scene).cloth, np.full_like(trial, np.nan)
             contact = forces_on_vertices(pairs.vertices, applied, forces["total"])
             given = {"weight": cloth.mass[:, None] * cloth.gravities, "contact": contact}
@@ -114,6 +114,7 @@ def with_stored_rows(scene: Scene, bare: Frame, channels: Channels) -> Frame:
             origin=Origin.RECOMPUTED if np.any(channels.get(ALL_ROWS, 0)) else Origin.RECORDED,
             **pairs._asdict(),
             idle=idle,
+            is_complete=ALL_ROWS in channels,
             rho=channels["row/rho"] if has_metric else None,
             rho_unfloored=channels["row/rho_unfloored"] if has_metric else None,
             at_anchor=geometry("anchor_", Moment.ANCHOR, bare.positions),

@@ -12,8 +12,9 @@ from almviz.core.frames.events import Event
 from almviz.core.frames.notes import Note
 from almviz.core.frames.series import blank_table, column_names
 from almviz.core.recording.bookmark import read_bookmark
-from almviz.core.recording.stored_scene import TEXT, stored_settings, typed
+from almviz.core.recording.stored_scene import TEXT, stored_settings
 from almviz.core.scene.changes import with_edits
+from almviz.core.scene.cloth_arrays import typed
 from almviz.core.scene.fitting import refitted
 from almviz.core.scene.scene import Scene
 from almviz.record.files.hdf5 import all_below, require

@@ -2,20 +2,28 @@
 
 import dataclasses
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
+from almviz.core.scene.cloth_arrays import (
+    arrays_of_cloth,
+    arrays_of_resumed,
+    read_cloth,
+    read_resumed,
+    typed,
+)
 from almviz.core.scene.declared import Declared
 from almviz.core.scene.fitting import fitted
-from almviz.core.scene.keys import Keyframes, Text
-from almviz.core.scene.scene import Body, OtherSolver, Scene
+from almviz.core.scene.keys import Text
+from almviz.core.scene.scene import Body, Excerpt, OtherSolver, Scene
 from almviz.record.files.hdf5 import all_below, require
-from almviz.record.schema import HINGE, MAX_VERTICES, RIGID_SHAPE, About
+from almviz.record.schema import ENGINE, About
 from almviz.solver.arrays import Floats
 from almviz.solver.settings.domains import POSITIVE
 from almviz.solver.settings.switches import OF_THE_SOLVER, STUDY, Settings, switch_name
-from almviz.solver.setup.cloth import Cloth, Drive
+from almviz.solver.setup.cloth import Cloth
 
 TEXT = Text()
 
@@ -37,23 +45,16 @@ def stored_scene(scene: Scene) -> tuple[About, dict[str, Any]]:
         bodies=[dataclasses.asdict(body) for body in scene.bodies],
         other_solver=scene.other_solver._asdict() if scene.other_solver else None,
     )
-    arrays = {field.name: getattr(scene.cloth, field.name) for field in dataclasses.fields(Cloth)}
-    drives, _ = arrays.pop("drives"), arrays.pop("edits")
-    arrays["rest_exclusion"] = np.array([length]) if (length := arrays["rest_exclusion"]) else None
+    arrays = arrays_of_cloth(scene.cloth)
     arrays |= {"start": scene.start, "velocities": scene.velocities, "edges": scene.declared.edges}
-    for number, drive in enumerate(drives):
-        arrays |= {f"drives/{number}/{name}": array for name, array in vars(drive).items()}
-    return about, {name: array for name, array in arrays.items() if array is not None}
-
-
-def typed(arrays: Mapping[str, Any], name: str, dtype: Any, *shape: int | None) -> Any:
-    """Kernels do not check bounds, so shapes are checked here. None stands for any length."""
-    array = arrays[name]
-    fits = array.ndim == len(shape) and all(
-        wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True)
-    )
-    require(fits, f"{name} has the shape {array.shape}")
-    return np.array(array, dtype, order="C")
+    arrays |= {ENGINE + name: array for name, array in scene.engine_model.items()}
+    if scene.excerpt:
+        about["excerpt"] = scene.excerpt._asdict()
+        arrays["original_vertices"] = about["excerpt"].pop("vertices")
+    if scene.resumed:
+        about["clock"] = str(scene.resumed.time)
+        arrays |= arrays_of_resumed(scene.resumed)
+    return about, arrays
 
 
 def stored_settings(settings: Settings, stored: Any) -> Settings:
@@ -67,7 +68,7 @@ def stored_settings(settings: Settings, stored: Any) -> Settings:
 
 def read_scene(about: About, mesh: Mapping[str, Any], source: str, times: Floats) -> Scene:
     """`times` are the first branch's. A Recorder's scene takes its length and rate from them."""
-    cloth = _read_cloth(mesh)
+    cloth = read_cloth(mesh)
     bodies = tuple(
         Body(
             name=TEXT.check(body["name"]),
@@ -91,6 +92,7 @@ def read_scene(about: About, mesh: Mapping[str, Any], source: str, times: Floats
         )
     else:
         seconds, settings = times[-1] or 1.0, _given_settings(about, cloth, times, warnings)
+    clock = Fraction(*map(int, about["clock"].split("/"))) if "clock" in about else None
     return Scene(
         source=source,
         overrides=tuple(map(TEXT.check, about["overrides"])),
@@ -105,6 +107,19 @@ def read_scene(about: About, mesh: Mapping[str, Any], source: str, times: Floats
         warnings=tuple(warnings),
         declared=Declared(edges),
         other_solver=_other_solver(other, about, settings) if other else None,
+        excerpt=_excerpt(about["excerpt"], mesh, len(start)) if "excerpt" in about else None,
+        resumed=None if clock is None else read_resumed(mesh, start, velocities, clock),
+        engine_model={k.removeprefix(ENGINE): v for k, v in mesh.items() if k.startswith(ENGINE)},
+    )
+
+
+def _excerpt(stored: dict[str, Any], mesh: Mapping[str, Any], count: int) -> Excerpt:
+    return Excerpt(
+        source=TEXT.check(stored["source"]),
+        frame=int(stored["frame"]),
+        time=float(stored["time"]),
+        vertices=typed(mesh, "original_vertices", np.int64, count),
+        lacks_parts=bool(stored["lacks_parts"]),
     )
 
 
@@ -121,73 +136,6 @@ def _other_solver(stored: dict[str, Any], about: About, settings: Settings) -> O
         knows_friction,
     )
     return other._replace(residual=TEXT.check(stored.get("residual", other.residual)))
-
-
-def _read_cloth(mesh: Any) -> Cloth:
-    count = len(mesh["rest"])
-    require(0 < count <= MAX_VERTICES, f"it has {count:,} vertices")
-    triangles = typed(mesh, "triangles", np.int64, None, 3)
-    require(len(triangles) and all_below(triangles, count), "a triangle names no vertex")
-    solids = {}
-    if "tetrahedra" in mesh:
-        solids["tetrahedra"] = typed(mesh, "tetrahedra", np.int64, None, 4)
-        solids["lame"] = typed(mesh, "lame", float, len(solids["tetrahedra"]), 2)
-        require(all_below(solids["tetrahedra"], count), "a tetrahedron names no vertex")
-    drive_count = sum(name.endswith("/vertices") for name in mesh)
-    drives = tuple(_read_drive(mesh, f"drives/{number}/") for number in range(drive_count))
-    require(all(all_below(drive.vertices, count) for drive in drives), "a drive names no vertex")
-    stiffnesses = ("stretch_stiffness", "area_stiffness", "bend_stiffness")
-    cloth = Cloth(
-        rest=typed(mesh, "rest", float, count, 3),
-        triangles=triangles,
-        body=typed(mesh, "body", np.int64, count),
-        mass=typed(mesh, "mass", float, count),
-        free=typed(mesh, "free", bool, count),
-        gravity=typed(mesh, "gravity", float, 3),
-        **{name: typed(mesh, name, float, len(triangles)) for name in stiffnesses},
-        **solids,
-        drives=drives,
-    )
-    return dataclasses.replace(cloth, **_read_extras(mesh, cloth))
-
-
-def _read_drive(mesh: Any, own: str) -> Drive:
-    def path(name: str) -> Floats:
-        return np.array(Keyframes().check(typed(mesh, own + name, float, None, 4).tolist()))
-
-    vertices = typed(mesh, own + "vertices", np.int64, None)
-    if own + "turns" not in mesh:
-        return Drive(vertices, path("keys"))
-    require(np.isfinite(pivot := typed(mesh, own + "pivot", float, 3)).all(), "a pivot is lost")
-    return Drive(vertices, path("keys"), path("turns"), pivot)
-
-
-def _read_extras(mesh: Any, cloth: Cloth) -> dict[str, Any]:
-    """What not every scene has."""
-    count, faces = len(cloth.rest), len(cloth.triangles)
-    layouts: dict[str, tuple[Any, ...]] = {
-        "carried": (bool, count),
-        "world": (np.int32, count),
-        "vertex_gravity": (float, count, 3),
-        "radius": (float, count),
-        "rest_triangles": (float, faces, 3, 3),
-        "rest_areas": (float, faces),
-        "rest_tetrahedra": (float, len(cloth.tetrahedra), 4, 3),
-        "membrane_damping": (float, faces),
-        "bend_damping": (float, faces),
-        "solid_damping": (float, len(cloth.tetrahedra)),
-        "hinges": (HINGE, None),
-        "shapes": (RIGID_SHAPE, None),
-    }
-    extras = {name: typed(mesh, name, *how) for name, how in layouts.items() if name in mesh}
-    if "rest_exclusion" in mesh:
-        extras["rest_exclusion"] = float(typed(mesh, "rest_exclusion", float, 1)[0])
-    if "hinges" in extras:
-        require(all_below(extras["hinges"]["vertices"], count), "a hinge names no vertex")
-    if "shapes" in extras:
-        has_faces = np.isin(extras["shapes"]["body"], cloth.body[cloth.triangles[:, 0]])
-        require(has_faces.all(), "a shape names no body")
-    return extras
 
 
 def _pace(times: Floats, dt: float | None) -> dict[str, float]:

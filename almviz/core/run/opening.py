@@ -45,6 +45,13 @@ def open_source(
     return Recording(source)
 
 
+def split_branch(source: str) -> tuple[str, int | None]:
+    """A recording's name may end in @N, for its branch with that number."""
+    name, _, number = source.rpartition("@")
+    is_given = is_recording(name) and number.isdecimal() and not Path(source).exists()
+    return (name, int(number)) if is_given else (source, None)
+
+
 def has_given_frames(source: str) -> bool:
     """Whether its frames are read, and not stepped."""
     return is_recording(source) or is_sequence(source)

@@ -3,12 +3,14 @@
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from almviz.core.base.problem import Problem
+from almviz.core.frames.notes import Note
 from almviz.core.frames.series import column_names, widened
 from almviz.core.recording.bookmark import Bookmark
 from almviz.core.recording.own_frames import channels_of_state
@@ -16,9 +18,10 @@ from almviz.core.recording.stored_branch import arrays_of_track
 from almviz.core.recording.stored_scene import stored_scene
 from almviz.core.run.branch import Branch
 from almviz.core.run.run import Run
-from almviz.core.scene.changes import edits_between, inputs_of, setup_of
+from almviz.core.scene.changes import Setup, edits_between, inputs_of, setup_of
 from almviz.core.scene.file import source_files
 from almviz.core.scene.scene import Scene
+from almviz.core.scene.switch_text import differences
 from almviz.record.errors import InputError
 from almviz.record.files.guard import check_destination, protecting
 from almviz.record.files.held_file import ChangedError
@@ -29,7 +32,7 @@ from almviz.record.writer import NewBranch, Writer, new_recording
 from almviz.solver.stepping.step import Checkpoint
 
 DEFAULT_ROWS_BUDGET = 5_000_000  # bytes, for the rows that carry no force
-_STATE_INTERVAL = 20  # frames
+STATE_INTERVAL = 20  # frames
 # A frame with all its rows takes about this many bytes, before it is compressed.
 _ROW_BYTES, _VERTEX_BYTES, _FRAME_BYTES = 370, 145, 3000
 
@@ -148,7 +151,7 @@ def append_frame(
     is_end: bool = False,
 ) -> None:
     """Add a frame with these channels, and with its state if one is due."""
-    if index in _stepped_frames(branch) and (is_end or index % _STATE_INTERVAL == 0):
+    if index in _stepped_frames(branch) and (is_end or index % STATE_INTERVAL == 0):
         channels = {**channels, **channels_of_state(branch.state(index, checkpoint))}
     measures = widened(branch.series.table[index], len(column_names(scene)))
     positions = branch.positions(index, checkpoint)
@@ -164,15 +167,19 @@ def _journal(run: Run) -> list[dict[str, Any]]:
     return [entry for entry in run.recording.reader.journal if entry.get("frame", 0) < end]
 
 
+def size_with_all_rows(scene: Scene, rows: Any) -> Any:
+    """About how many bytes frames with these numbers of rows take."""
+    return _ROW_BYTES * np.nan_to_num(rows) + _VERTEX_BYTES * scene.vertex_count + _FRAME_BYTES
+
+
 def _frames_with_all_rows(run: Run, budget: int) -> dict[Branch, set[int]]:
     """Choose frames outwards from the one in view, branch by branch, while there is room."""
     chosen: dict[Branch, set[int]] = {}
-    fixed = _VERTEX_BYTES * run.scene.vertex_count + _FRAME_BYTES
     for branch in dict.fromkeys([run.branch, *run.tree.branches]):
         frames = np.array(_stepped_frames(branch), int)
         distance = np.abs(branch.series["time"][frames] - run.frame.time)
         frames = frames[np.argsort(distance, kind="stable")]
-        sizes = _ROW_BYTES * np.nan_to_num(branch.series["rows"][frames]) + fixed
+        sizes = size_with_all_rows(run.scene, branch.series["rows"][frames])
         fits = np.cumsum(sizes) <= budget
         chosen[branch] = set(frames[fits].tolist())
         budget -= int(sizes[fits].sum())
@@ -188,28 +195,38 @@ def _about(scene: Scene, branch: Branch, *, is_final: bool) -> BranchAbout:
     for inputs in (branch.initial, *(event.after for event in branch.events)):
         if dataclasses.replace(inputs, track=None) != inputs_of(scene, setup_of(inputs)):
             raise InputError(f"branch {branch.number} changes more than a recording can hold.")
-    failure = branch.failure
-    about = BranchAbout(
-        name=branch.given_name,
-        parent=branch.parent,
-        fork=branch.fork,
-        handover=branch.handover,
-        settings=branch.initial.settings.as_dict(),
-        edits=edits_between(setup_of(scene.inputs), setup_of(branch.initial)),
-        events=[
-            {
-                "frame": event.frame,
-                "changes": event.switches,
-                "edits": edits_between(setup_of(event.before), setup_of(event.after)),
-            }
-            for event in branch.events
-        ],
-        notes=[dataclasses.asdict(note) for note in branch.notes],
-        failure={"message": failure.text, "vertex": failure.vertex, "kind": failure.kind}
-        if failure
-        else None,
-        measures=column_names(scene),
+    about = about_of_branch(
+        scene, setup_of(branch.initial), branch.later, branch.notes, branch.failure
     )
+    about |= {"name": branch.given_name, "parent": branch.parent, "fork": branch.fork}
+    about |= {"handover": branch.handover, "measures": column_names(scene)}
     if is_final and not len(branch.series.unmeasured()):
         about["problems"] = [problem.as_dict() for problem in branch.problems(scene)]
     return about
+
+
+def about_of_branch(
+    scene: Scene,
+    initial: Setup,
+    later: Sequence[tuple[int, Setup]],
+    notes: Iterable[Note],
+    failure: Problem | None,
+) -> BranchAbout:
+    """The part of a branch's description that does not depend on its place in a tree."""
+    befores = [initial, *(setup for _, setup in later)]
+    return BranchAbout(
+        settings=initial.settings.as_dict(),
+        edits=edits_between(setup_of(scene.inputs), initial),
+        events=[
+            {
+                "frame": frame,
+                "changes": differences(before.settings, after.settings),
+                "edits": edits_between(before, after),
+            }
+            for before, (frame, after) in zip(befores, later, strict=False)
+        ],
+        notes=[dataclasses.asdict(note) for note in notes],
+        failure={"message": failure.text, "vertex": failure.vertex, "kind": failure.kind}
+        if failure
+        else None,
+    )

@@ -47,6 +47,8 @@ class StoredSegment(SteppedSegment):
 
     def frame(self, branch: Branch, index: int, checkpoint: Checkpoint) -> Frame:
         if index == 0:
+            if stored := self._with_stored_rows(branch, 0):  # A cut begins with a stepped frame.
+                return dataclasses.replace(stored, start_problems=self.start_problems(branch))
             try:
                 return _as_recomputed(super().frame(branch, 0, checkpoint))
             except RunError as error:
@@ -73,7 +75,7 @@ class StoredSegment(SteppedSegment):
     ) -> dict[str, Any]:
         """A state stays in the frame that had one, so that stepping again gives what it gave."""
         if index == 0:
-            return {}
+            return dict(self.stored.channels(0))
         stored, rows = self.stored.channels(index), {}
         is_enough = ALL_ROWS in stored or not wants_all_rows
         frame = self._with_stored_rows(branch, index) if is_enough else None
@@ -119,10 +121,10 @@ class StoredSegment(SteppedSegment):
                 f"differ from the stored ones by up to {quantity(apart, 'm')}."
             )
             return dataclasses.replace(_as_recomputed(frame), positions=stored, caveat=caveat)
-        outcome = (
-            f"gives other positions, by up to {quantity(apart, 'm')}, "
-            "as can happen with another version or processor"
-        )
+        cause = "as can happen with another version or processor"
+        if self.stepper.scene.lacks_parts:
+            cause = "as parts of the run have been cut away"
+        outcome = f"gives other positions, by up to {quantity(apart, 'm')}, {cause}"
         return self._as_the_file_has_it(branch, index, outcome)
 
     def _as_the_file_has_it(self, branch: Branch, index: int, outcome: str) -> Frame:
@@ -173,7 +175,7 @@ class StoredSegment(SteppedSegment):
         if STATE in self.stored.channels(index):
             state = self._stored_state(index)
         elif not np.array_equal(positions := self.stored.positions(index), state.positions):
-            time = Fraction(branch.time_of(index))
+            time = self.stepper.start.time + Fraction(branch.time_of(index))
             state = dataclasses.replace(state, time=time, positions=positions)
         return super()._keep(branch, index, state)
 

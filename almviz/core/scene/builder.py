@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from almviz.core.base.limits import check_vertex_count
+from almviz.core.meshes.reading import locate
 from almviz.core.scene.bodies import BuiltBody, build_body, declared_vertex_count, read_body
 from almviz.core.scene.fitting import fitted
 from almviz.core.scene.keys import FORMAT, SCENE_KEYS, SHAPE_KEYS, Table, folded, read_keys, within
-from almviz.core.scene.scene import Body, Scene
+from almviz.core.scene.scene import Scene, bodies_of
 from almviz.solver.settings.named_settings import SETTING, with_setting
 from almviz.solver.settings.switches import Settings, switch_name
 from almviz.solver.setup.cloth import Cloth
@@ -52,25 +53,26 @@ def build_scene(
         settings = with_setting(Settings(), document["solver"], {})
     specs = _read_bodies(document["body"])
 
-    parts, bodies, first = [], [], 0
+    parts, count = [], 0
     for spec in specs:
         with within(f"body '{spec['name']}'"):
             part = build_body(spec, folder, top["gravity"])
-        count, faces = len(part.velocities), len(part.arrays["triangles"])
-        fixed = not (part.drives or part.arrays["free"].any())
-        bodies.append(
-            Body(
-                name=spec["name"], first_vertex=first, vertices=count, triangles=faces, fixed=fixed
-            )
-        )
         parts.append(part)
-        first += count
-        check_vertex_count(first, "the scene has at least", "Use coarser meshes.")
-    cloth = _join(parts, bodies, top["gravity"])
+        count += len(part.velocities)
+        check_vertex_count(count, "the scene has at least", "Use coarser meshes.")
+    cloth = _join(parts, top["gravity"])
+    start, velocities = cloth.rest.copy(), np.concatenate([part.velocities for part in parts])
+    resumed = excerpt = None
+    if top["state"]:
+        from almviz.core.scene.state_file import read_state_file  # This import loads h5py.
+
+        with within(f"state '{top['state']}'"):
+            path = locate(folder, top["state"])
+            cloth, resumed, excerpt = read_state_file(path, cloth, velocities, document["body"])
+        start, velocities = resumed.positions.copy(), resumed.velocities
     with within("[solver]"):
         settings = fitted(settings, cloth)
 
-    start = cloth.rest.copy()
     noise = np.random.default_rng(top["seed"]).normal(0.0, top["jitter"], (cloth.free.sum(), 3))
     start[cloth.free] += noise
     if not np.isfinite(start).all():
@@ -88,10 +90,12 @@ def build_scene(
         look_for=top["look_for"],
         seconds=top["seconds"],
         settings=settings,
-        bodies=tuple(bodies),
+        bodies=bodies_of(cloth, [spec["name"] for spec in specs]),
         cloth=cloth,
         start=start,
-        velocities=np.concatenate([part.velocities for part in parts]),
+        velocities=velocities,
+        resumed=resumed,
+        excerpt=excerpt,
         seed=top["seed"] if top["jitter"] else None,
         warnings=tuple(dict.fromkeys(warnings)),
     )
@@ -112,8 +116,9 @@ def _read_bodies(tables: list[Table]) -> list[Table]:
     return list(specs.values())
 
 
-def _join(parts: list[BuiltBody], bodies: list[Body], gravity: tuple[float, ...]) -> Cloth:
-    placed = [(part, body.first_vertex) for part, body in zip(parts, bodies, strict=True)]
+def _join(parts: list[BuiltBody], gravity: tuple[float, ...]) -> Cloth:
+    counts = [len(part.velocities) for part in parts]
+    placed = list(zip(parts, itertools.accumulate(counts, initial=0), strict=False))
     arrays: dict[str, Any] = {
         name: np.concatenate([part.arrays[name] for part in parts]) for name in parts[0].arrays
     }
@@ -123,7 +128,7 @@ def _join(parts: list[BuiltBody], bodies: list[Body], gravity: tuple[float, ...]
         arrays[name] = arrays[name] if arrays[name].any() else None
     return Cloth(
         **arrays,
-        body=np.repeat(np.arange(len(bodies)), [body.vertices for body in bodies]),
+        body=np.repeat(np.arange(len(parts)), counts),
         gravity=np.array(gravity),
         drives=tuple(
             dataclasses.replace(drive, vertices=drive.vertices + first)

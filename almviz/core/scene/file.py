@@ -1,4 +1,4 @@
-"""Finds, reads and writes scene files."""
+"""Finds and reads scene files."""
 
 import dataclasses
 import os
@@ -16,12 +16,9 @@ from almviz.core.scene.builder import build_scene, normalise
 from almviz.core.scene.from_mesh import full_key, mesh_document
 from almviz.core.scene.overrides import apply_override, is_setting
 from almviz.core.scene.scene import Recipe, Scene
-from almviz.core.scene.switch_text import solver_table
 from almviz.record.errors import InputError, MisspeltError
-from almviz.record.files.atomic_write import replacing
 from almviz.record.wording import suggestion
 from almviz.solver.settings.domains import UnknownNameError, reworded
-from almviz.solver.settings.switches import Settings
 
 DEFAULT_SCENE = "resting-patch"
 
@@ -40,10 +37,10 @@ def scene_path(source: str) -> Path:
 
 
 def source_files(scene: Scene) -> list[Path]:
-    """Return the paths of the scene file and its meshes. A recording has none."""
+    """Return the paths of the scene file and those that it names. A recording has none."""
     if scene.recipe is None:
         return []
-    return list(dict.fromkeys([scene_path(scene.source).absolute(), *scene.recipe.meshes.values()]))
+    return list(dict.fromkeys([scene_path(scene.source).absolute(), *scene.recipe.files.values()]))
 
 
 def load_scene(source: str, overrides: Iterable[tuple[str, object]] = ()) -> Scene:
@@ -72,37 +69,9 @@ def load_scene(source: str, overrides: Iterable[tuple[str, object]] = ()) -> Sce
     names = [body["mesh"] for body in document["body"] if "mesh" in body]
     meshes = {name: locate(path.parent, name).absolute() for name in names}
     meshes |= {str(part): part for file in meshes.values() for part in read_mesh(file).parts}
-    return dataclasses.replace(scene, recipe=Recipe(given, document, meshes))
-
-
-def save_scene(scene: Scene, settings: Settings, path: Path) -> None:
-    """Write a scene file with these switches. Mesh paths are made relative to the new file."""
-    import tomlkit
-
-    if scene.recipe is None:
-        raise InputError(f"{scene.source}: a recording cannot be saved as a scene file.")
-    if path.suffix.casefold() != ".toml":
-        raise InputError(f"{path}: a scene file's name must end in .toml.")
-
-    def inline(value: object) -> object:
-        if isinstance(value, dict):
-            table = tomlkit.inline_table()
-            table.update({key: inline(item) for key, item in value.items()})
-            return table
-        return [inline(item) for item in value] if isinstance(value, list | tuple) else value
-
-    document, meshes = dict(scene.recipe.document), scene.recipe.meshes
-    bodies = [{key: inline(value) for key, value in body.items()} for body in document.pop("body")]
-    for body in bodies:
-        if "mesh" in body:
-            place = os.path.relpath(meshes[str(body["mesh"])].resolve(), path.resolve().parent)
-            body["mesh"] = Path(place).as_posix()
-    if is_mesh(scene.source):
-        del document["look_for"]  # Its text only tells the user to save the scene.
-    del document["solver"]
-    document |= {"solver": solver_table(settings), "body": bodies}
-    with replacing(path) as scratch:
-        scratch.write_text(tomlkit.dumps(document), encoding="utf-8", errors="replace")
+    states = [document["state"]] if "state" in document else []
+    files = meshes | {name: locate(path.parent, name).absolute() for name in states}
+    return dataclasses.replace(scene, recipe=Recipe(given, document, files))
 
 
 def _read_file(source: str, path: Path, bundled: Iterable[str]) -> bytes:

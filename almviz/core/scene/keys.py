@@ -128,6 +128,11 @@ SCENE_KEYS: dict[str, Key] = {
     "gravity": Key(_VECTOR, (0.0, 0.0, -9.81), "m/s². Drift and tilt are measured against it."),
     "jitter": Key(NON_NEGATIVE, 0.0, "Normal noise on the free vertices' start, m."),
     "seed": Key(Number(low=0, whole=True), 0, "Seeds numpy's `default_rng` for the jitter."),
+    "state": Key(
+        FileName(may_be_empty=False),
+        None,
+        "[An `.npz` to start from](#starting-in-mid-run), relative to the scene file.",
+    ),
 }
 
 GRID_KEYS: dict[str, Key] = {

@@ -1,7 +1,9 @@
 """A scene: bodies ready to simulate, and the switches that a run starts with."""
 
 import functools
-from dataclasses import dataclass, field
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +19,7 @@ from almviz.solver.arrays import Flags, Floats, Ints
 from almviz.solver.settings.switches import STUDY, SWITCHES, Settings, switch_name
 from almviz.solver.setup.cloth import Cloth
 from almviz.solver.setup.inputs import Inputs
+from almviz.solver.stepping.state import State, initial_state
 
 # Times the scene's extent. A body of 1 m would have to fall for four hours to get so far.
 _BLOWN_UP = 1e9
@@ -31,12 +34,30 @@ class Body:
     fixed: bool
 
 
+def bodies_of(cloth: Cloth, names: Sequence[str]) -> tuple[Body, ...]:
+    counts, faces, movers = (
+        np.bincount(owners, minlength=len(names)).tolist()
+        for owners in (cloth.body, cloth.body[cloth.triangles[:, 0]], cloth.body[cloth.moving])
+    )
+    firsts = itertools.accumulate(counts, initial=0)
+    return tuple(
+        Body(
+            name=name,
+            first_vertex=first,
+            vertices=counts[k],
+            triangles=faces[k],
+            fixed=not movers[k],
+        )
+        for k, (name, first) in enumerate(zip(names, firsts, strict=False))
+    )
+
+
 class Recipe(NamedTuple):
     """How a scene was made from files, so that it can be made again."""
 
     overrides: tuple[tuple[str, object], ...]  # switches included
     document: dict[str, Any]  # its tables, with the overrides in them
-    meshes: dict[str, Path]  # by the name that the document has for each
+    files: dict[str, Path]  # its meshes and its state, by the name that the document has for each
 
 
 class OtherSolver(NamedTuple):
@@ -48,6 +69,16 @@ class OtherSolver(NamedTuple):
     filter_rings: int  # of the pairs that are derived from its positions
     knows_friction: bool = True  # whether the switch `friction` is the solver's, and no default
     residual: str = "Residual, as recorded"  # what it gives for each sweep, as an axis is labelled
+
+
+class Excerpt(NamedTuple):
+    """Where a scene that was cut from a run lies in that run. It is the first of several cuts."""
+
+    source: str  # the name of that run
+    frame: int  # that run's number for frame 0
+    time: float  # s on that run's clock, of frame 0
+    vertices: Ints  # (V,) their numbers in that run
+    lacks_parts: bool = False  # whether its frames were made with vertices that it does not have
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -67,6 +98,9 @@ class Scene:
     recipe: Recipe | None = None  # a recording has none
     other_solver: OtherSolver | None = None
     declared: Declared = field(default_factory=Declared)
+    excerpt: Excerpt | None = None
+    resumed: State | None = None  # If it begins in mid-run, this has the rest of its first state.
+    engine_model: Mapping[str, Any] = field(default_factory=dict)  # a watched engine's own arrays
     unedited: "Scene | None" = None  # the scene of which this is a state after edits in mid-run
 
     @property
@@ -78,6 +112,26 @@ class Scene:
         return len(self.start)
 
     @property
+    def first_state(self) -> State:
+        positions, velocities = self.start.copy(), self.velocities.copy()
+        if self.resumed:
+            return replace(self.resumed, positions=positions, velocities=velocities)
+        return initial_state(positions, velocities)
+
+    @property
+    def clock_start(self) -> float:
+        """The time of frame 0 on the clock that states and drives go by, s."""
+        return float(self.resumed.time) if self.resumed else 0.0
+
+    @property
+    def original_vertices(self) -> Ints:
+        return self.excerpt.vertices if self.excerpt else np.arange(self.vertex_count)
+
+    @property
+    def lacks_parts(self) -> bool:
+        return self.excerpt is not None and self.excerpt.lacks_parts
+
+    @property
     def has_materials(self) -> bool:
         """Whether the built-in solver can step it. A recording may leave them out."""
         return not self.other_solver or self.other_solver.has_materials
@@ -85,7 +139,7 @@ class Scene:
     @property
     def may_sink(self) -> bool:
         """Whether contact may be soft. Division planes let nothing sink in."""
-        return self.other_solver is not None
+        return self.other_solver is not None or self.cloth.shapes is not None
 
     @property
     def knows_drives(self) -> bool:

@@ -40,7 +40,7 @@ def _given_unit(scene: Scene) -> str | None:
 def unit_problems(scene: Scene) -> tuple[Problem, ...]:
     """Return one problem or none. The window asks at every frame, so the answer is kept."""
     if scene not in _found:
-        odd_size = next(_odd_sizes(scene), None)
+        odd_size = None if scene.excerpt else next(_odd_sizes(scene), None)
         sentences = [*([odd_size[1]] if odd_size else []), *_odd_gravity(scene)]
         problem = Problem(
             kind=ProblemKind.UNITS,

@@ -23,7 +23,7 @@ from almviz.solver.material.elastic import elastic_energies
 from almviz.solver.settings.switches import MEASURED, STUDY, Contact, Settings
 from almviz.solver.setup.inputs import Inputs
 from almviz.solver.stepping.pacing import MOST_SUBSTEPS, MOST_TRIES, substeps_for, with_counts
-from almviz.solver.stepping.state import State, initial_state
+from almviz.solver.stepping.state import State
 from almviz.solver.stepping.step import Checkpoint, Step
 from almviz.solver.stepping.walk import ACCOUNTS
 from almviz.solver.stepping.workspace import Workspace
@@ -68,7 +68,7 @@ class Stepper:
     def __init__(self, scene: Scene, threads: int = 0, *, plain: bool = False) -> None:
         """0 threads is one for each core. Neither they nor the plain mode change a result."""
         self.scene, self.model = scene, scene.inputs.model
-        self.start = initial_state(scene.start.copy(), scene.velocities.copy())
+        self.start = scene.first_state
         self.steps = 0  # how many it has begun, which is what scrubbing costs
         self.defers_rows = True  # It pays unless each frame's rows are looked at.
         self._workspace = Workspace(threads, plain=plain)
@@ -217,7 +217,7 @@ class Stepper:
             contact = rows.forces.on_vertices
         frame = Frame(
             index=index,
-            time=float(state.time),
+            time=float(state.time - self.start.time),
             positions=state.positions.view(),
             velocities=state.velocities.view(),
             settings=with_counts(inputs.settings, count, effort.sweeps),

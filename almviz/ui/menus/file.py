@@ -22,7 +22,8 @@ from almviz.core.run.exporting import export_run
 from almviz.core.run.opening import open_source, overrides_of
 from almviz.core.run.run import Run
 from almviz.core.run.saving import DEFAULT_ROWS_BUDGET
-from almviz.core.scene.file import bundled_scenes, save_scene
+from almviz.core.scene.file import bundled_scenes
+from almviz.core.scene.saving import save_scene
 from almviz.core.sequences.cache_frames import MeshNeededError
 from almviz.core.sequences.series import SeveralSeriesError
 from almviz.core.sequences.sources import FRAMES_SUFFIXES

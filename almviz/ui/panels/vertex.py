@@ -135,7 +135,9 @@ class VertexPanel(Panel):
             return
         body, free = status.scene.body_of(vertex), bool(status.frame.free_in(status.scene)[vertex])
         held = "driven" if status.frame.as_edited(status.scene).cloth.driven[vertex] else "fixed"
-        self.owner.setText(f"of {body.name}" + ("" if free else f", {held}"))
+        original = status.scene.original_vertices[vertex]
+        before_cut = f" (was {original})" if original != vertex else ""
+        self.owner.setText(f"of {body.name}{before_cut}" + ("" if free else f", {held}"))
         place = ", ".join(f"{value:.6g}" for value in status.frame.positions[vertex])
         own = f"The body's own vertex {vertex - body.first_vertex}, at ({place}) m."
         self.owner.setToolTip(tooltip(body.name, own))

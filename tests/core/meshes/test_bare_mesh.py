@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from almviz.core.meshes import primitives
-from almviz.core.scene.file import load_scene, save_scene
+from almviz.core.scene.file import load_scene
+from almviz.core.scene.saving import save_scene
 from almviz.record.errors import InputError
 from tests.core.meshes.samples import obj
 from tests.support import play

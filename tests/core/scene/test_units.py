@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose
 
 import almviz
 from almviz.core.meshes import primitives
-from almviz.core.scene.file import bundled_scenes, load_scene, save_scene
+from almviz.core.scene.file import bundled_scenes, load_scene
+from almviz.core.scene.saving import save_scene
 from almviz.core.scene.unit_check import unit_problems
 from almviz.record.errors import InputError
 from tests.core.meshes.samples import POINTS, obj

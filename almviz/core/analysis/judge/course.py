@@ -79,9 +79,8 @@ class Course:
         assumed = any(
             word in text for text in assumptions_among(warnings) for word in _ASSUMED_FORCES
         )
-        return not (
-            assumed or any(word in text for text in warnings for word in _UNRECORDED_FORCES)
-        )
+        unrecorded = any(word in text for text in warnings for word in _UNRECORDED_FORCES)
+        return not (assumed or unrecorded or self.scene.lacks_parts)
 
     def episodes(self, has_it: Flags) -> Iterator[Ints]:
         """Yield the frames of each stretch of time that has a problem."""

@@ -92,6 +92,8 @@ def _source(course: Course, frame: int) -> str:
 
 
 def energy_gains(course: Course) -> Iterator[Problem]:
+    if course.scene.lacks_parts:  # What was cut away may have supplied any amount.
+        return
     gains, is_grave = _account(course)
     for frames in course.episodes(gains > 0.0):
         first, grave = int(frames[0]), frames[is_grave[frames]]

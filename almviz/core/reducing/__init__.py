@@ -1,0 +1,1 @@
+"""Shrinking a failing run to a small case that stands alone."""
