@@ -37,7 +37,7 @@ class OfProgram(TypedDict, total=False):
     timeout: float | None
 
 
-def _launch(given: OfProgram) -> Launch:
+def launch_of(given: OfProgram) -> Launch:
     if unknown := given.keys() - set(Launch._fields):
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     arguments, python = given.get("arguments", ()), given.get("python")
@@ -99,7 +99,7 @@ def scan(
         overrides=plain_pairs(overrides),
         seconds=_seconds(seconds),
         inspect_at=checked("inspect_at", NON_NEGATIVE, inspect_at),
-        launch=_launch(program),
+        launch=launch_of(program),
     )
     grid = Scan(study)
     _see_through(grid.run(executor), "scan", len(grid.cases))
@@ -126,7 +126,7 @@ def compare(
         seconds=_seconds(seconds),
         inspect_at=checked("inspect_at", NON_NEGATIVE, inspect_at),
         seeds=checked("seeds", SEEDS, seeds),
-        launch=_launch(program),
+        launch=launch_of(program),
     )
     comparison = Comparison(study)
     comparison.compute(id, executor=executor)
@@ -147,7 +147,7 @@ def why(
 
     With no executor it uses a process for each core. Ctrl+C returns the trials that have finished.
     """
-    name, launch, length = os.fspath(source), _launch(program), _seconds(seconds)
+    name, launch, length = os.fspath(source), launch_of(program), _seconds(seconds)
     given, named = plain_pairs(overrides), _variations(vary or {})
     launch.check([name])
     if is_program(name, launch):

@@ -2,13 +2,27 @@
 
 import contextlib
 import difflib
+import shlex
 import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from almviz.cli import check, compare, cut, explain, rows, run, scan, scenes, why, window
+from almviz.cli import (
+    check,
+    compare,
+    cut,
+    diff,
+    explain,
+    reduce,
+    rows,
+    run,
+    scan,
+    scenes,
+    why,
+    window,
+)
 from almviz.cli.arguments import Options
 from almviz.cli.watch import WatchCommand
 from almviz.core.base.plugins import load_plugin
@@ -27,10 +41,12 @@ COMMANDS = {
     "why": why,
     "compare": compare,
     "scan": scan,
+    "diff": diff,
     "cut": cut,
+    "reduce": reduce,
     "explain": explain,
 }
-_TAKE_PROGRAMS = (why, compare, scan)
+_TAKE_PROGRAMS = (why, compare, scan, diff, reduce)
 _ABOUT_PROGRAMS = (
     "It may also be a program: a Python file, an MJCF file, or the name of one of Newton's "
     "examples. Its own arguments follow --. Its keys are solver.ARGUMENT, model.ATTRIBUTE, "
@@ -107,6 +123,7 @@ def execute(arguments: list[str]) -> int:
         raise InputError(f"no option {error.option_name}. {hint}") from None
     except click.UsageError as error:
         raise InputError(f"{error.format_message().rstrip('.')}. See '{name} --help'.") from None
+    options.command = shlex.join(["almviz", *arguments])
     for path in getattr(options, "plugin", ()):
         with contextlib.redirect_stdout(sys.stderr):  # Standard output is for results.
             load_plugin(path)

@@ -3,7 +3,9 @@
 import contextlib
 import json
 import math
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from pathlib import Path
@@ -13,6 +15,8 @@ from typing import Any
 from almviz.record.errors import AlmvizError, InputError
 from almviz.record.files.guard import check_writable
 from almviz.record.files.open_files import is_same_file
+
+_WIDEST = 110  # characters in a line of prose
 
 
 class Exit(IntEnum):
@@ -44,6 +48,13 @@ def print_json(value: Any) -> None:
         print(json.dumps(_plain(value), indent=2))
     else:
         print("[", ",\n".join(json.dumps(_plain(item)) for item in value), "]", sep="\n")
+
+
+def print_sentences(sentences: list[str], first: str = "- ") -> None:
+    width = min(shutil.get_terminal_size().columns, _WIDEST)
+    for sentence in sentences:
+        lines = textwrap.wrap(sentence, width - 2) if sys.stdout.isatty() else [sentence]
+        print(first + f"\n{' ' * len(first)}".join(lines), flush=True)
 
 
 def print_table(rows: Iterable[Sequence[str]], right: Sequence[bool] = ()) -> None:

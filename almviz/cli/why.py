@@ -1,9 +1,7 @@
 """Find a fault in a scene or a program, and show its cause by trials."""
 
 import contextlib
-import shutil
 import sys
-import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +11,15 @@ from almviz.cli import arguments
 from almviz.cli.arguments import Options, file_option, flag_option, number, value_option
 from almviz.cli.interrupts import how_stopped
 from almviz.cli.machine import require_window
-from almviz.cli.output import Exit, Outputs, check_outputs, print_json, print_table, warn
+from almviz.cli.output import (
+    Exit,
+    Outputs,
+    check_outputs,
+    print_json,
+    print_sentences,
+    print_table,
+    warn,
+)
 from almviz.cli.pictures import picture_of_finding
 from almviz.cli.progress import plan_of, start_run, telling_of_compilation
 from almviz.core.analysis.exports import write_text
@@ -55,7 +61,6 @@ PARAMETERS = (
     file_option("--markdown F.md", "write the answer as Markdown"),
     flag_option("--show", "open the window when it is done"),
 )
-_WIDEST = 110  # characters in a line of prose
 
 
 def _later(opened: Opened, options: Options) -> "Later":
@@ -64,13 +69,6 @@ def _later(opened: Opened, options: Options) -> "Later":
         inputs = changed_inputs(scene_of(opened), inputs, changes)
         later.append((frame, setup_of(inputs)))
     return tuple(later)
-
-
-def _print_sentences(sentences: list[str], first: str = "- ") -> None:
-    width = min(shutil.get_terminal_size().columns, _WIDEST)
-    for sentence in sentences:
-        lines = textwrap.wrap(sentence, width - 2) if sys.stdout.isatty() else [sentence]
-        print(first + f"\n{' ' * len(first)}".join(lines), flush=True)
 
 
 def _look(inquiry: "Inquiry", jobs: int) -> int:
@@ -149,7 +147,7 @@ def _print_answer(inquiry: "Inquiry", finding: "Finding") -> None:
 
     if causes := answer.cause_sentences(inquiry):
         print(f"\n{answer.cause_heading(inquiry)}")
-        _print_sentences(causes)
+        print_sentences(causes)
     if code := answer.code_of(inquiry):
         print("", *(f"    {line}" for line in code), sep="\n")
     for heading, sentences in (
@@ -161,7 +159,7 @@ def _print_answer(inquiry: "Inquiry", finding: "Finding") -> None:
     ):
         if sentences:
             print(f"\n{heading}")
-            _print_sentences(sentences)
+            print_sentences(sentences)
     if table := answer.table(inquiry):
         print()
         print_table(table)
@@ -175,7 +173,7 @@ def execute(options: Options) -> int:
     finding = inquiry.finding
     assert finding
     if not options.json:
-        _print_sentences([answer.headline(inquiry, finding)], "")
+        print_sentences([answer.headline(inquiry, finding)], "")
     code = code or _make_trials(inquiry, jobs)
     if options.json:
         print_json(answer.record(inquiry, finding))

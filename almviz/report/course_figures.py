@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from almviz.core.analysis.ledger import summed_lines
+from almviz.core.diff.search import Diff
 from almviz.core.frames.series import Series
 from almviz.core.stepping.phase_frames import Convergence
 from almviz.record.schema import Channel
@@ -65,6 +66,22 @@ def ledger_figure(
         for part, values in lines.items()
     ]
     return _against_time(traces, f"Impulse ({unit})", mark, **_LEGEND) if traces else None
+
+
+def difference_figure(diff: Diff) -> Any:
+    course = diff.course
+    curves = (
+        (course.sizes, "distance", "accent"),
+        (course.noises, "noise", "row_force"),
+        (course.tolerances, "tolerance", "plane"),
+    )
+    times, mark = np.asarray(course.times), diff.first.time if diff.first else None
+    traces = [
+        _curve(times, np.where(np.greater(values, 0.0), values, np.nan), name, colour)
+        for values, name, colour in curves
+    ]
+    figure = _against_time(traces, "Distance (m)", mark, **_LEGEND)
+    return figure.update_yaxes(type="log", exponentformat="e")
 
 
 def convergence_figure(step: Convergence | None) -> Any:

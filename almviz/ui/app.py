@@ -8,6 +8,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
+from almviz.core.diff.search import Diff
 from almviz.core.frames.breakpoints import Condition
 from almviz.core.run.opening import Opened
 from almviz.core.study.comparison import Comparison
@@ -81,7 +82,7 @@ def launch(opened: Opened, breakpoints: tuple[Condition, ...], threads: int) -> 
     return _run(show)
 
 
-def launch_study(study: Comparison | Scan | Inquiry) -> int:
+def launch_study(study: Comparison | Scan | Inquiry | Diff) -> int:
     return _run(lambda preferences: _launcher(preferences).show_study(study))
 
 

@@ -94,6 +94,11 @@ class Condition:
         holding = (ps for ps in self.alternatives if all(_holds(p, series, frame) for p in ps))
         return [part.name for parts in holding for part in parts]
 
+    def limit_of(self, key: str, series: Series) -> float | None:
+        """The value that a measure must exceed for it to hold, if it says so."""
+        parts = (part for part in self._parts if part.name == key and ">" in part.operator)
+        return next((part.limit_in(series.unit_of(key)) for part in parts), None)
+
     def readings(self, series: Series, frame: int) -> str:
         """A value has its unit if the condition gives one, which may be another."""
         texts = {}

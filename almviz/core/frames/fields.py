@@ -20,7 +20,7 @@ from almviz.record.schema import Channel
 from almviz.record.wording import suggestion
 from almviz.solver.arrays import Floats, Ints
 
-ERROR = "error"
+ERROR, DIFFERENCE = "error", "difference"
 
 
 class Element(StrEnum):
@@ -157,6 +157,15 @@ FIELDS = {
         "How far it is from where the setting converged puts it, from the previous frame's state. "
         "That is stepped when it is asked for, and in the window only while paused.",
         lambda _, frame: frame.errors,
+    ),
+    DIFFERENCE: Field(
+        "Difference",
+        "m",
+        Element.VERTEX,
+        "How far it is from where another run has it at the same time. Study > Find the first "
+        "difference chooses that run.",
+        lambda _, frame: frame.differences,
+        is_of_fixed_bodies=True,
     ),
 }
 

@@ -13,7 +13,7 @@ from almviz.solver.arrays import Floats
 from almviz.solver.errors import StepError
 from almviz.solver.setup.inputs import Inputs
 
-_SAME_PLACE = 0.05  # of the margin
+SAME_PLACE = 0.05  # of the margin
 _RINGS = 3  # Parts of a body that are fewer edges apart are neighbours, and no layers.
 
 
@@ -30,7 +30,7 @@ def merging_in(scene: Scene, inputs: Inputs, pose: Floats) -> Merging:
         return Merging()
     model = dataclasses.replace(inputs.model, rest_exclusion=margin)
     with contextlib.suppress(StepError):  # So many pairs are a tangle, which is reported anyway.
-        if len(ends := pairs_within(model, pose, _SAME_PLACE * margin, _RINGS).vertices):
+        if len(ends := pairs_within(model, pose, SAME_PLACE * margin, _RINGS).vertices):
             is_merged = np.isin(np.arange(len(pose)), ends) & cloth.free
             counts = np.add.reduceat(is_merged, scene.first_vertices, dtype=np.int64)
             body = (shares := counts / scene.standing_counts).argmax()

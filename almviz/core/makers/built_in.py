@@ -79,10 +79,10 @@ class BuiltInMaker(Maker):
 
     def start(
         self, *, budget: int, threads: int, until: float = math.inf, checkpoint: Checkpoint = None
-    ) -> Remake:
+    ) -> "Stepping":
         if self.plugins:
             load_plugins(self.plugins)
-        return _Stepping(self, budget=budget, threads=threads)
+        return Stepping(self, budget=budget, threads=threads)
 
     def record(self, until: float, checkpoint: Checkpoint = None) -> Made:
         if self.plugins:
@@ -128,8 +128,13 @@ class BuiltInMaker(Maker):
         if scene.recipe and scene.seed is not None:
             scene = load_scene(scene.source, [*scene.recipe.overrides, ("seed", scene.seed + more)])
             return dataclasses.replace(self, scene=scene)
-        size = _NUDGE * self.initial.settings.margin * scene.cloth.free[:, None]
-        nudge = size * np.random.default_rng(more).normal(size=scene.start.shape)
+        return self.nudged(_NUDGE * self.initial.settings.margin, more)
+
+    def nudged(self, size: float, seed: int) -> Self:
+        """With normal noise of this size, in m, on the free vertices of its first state."""
+        scene = self.scene
+        is_free = self.inputs(self.initial).cloth.free[:, None]
+        nudge = size * is_free * np.random.default_rng(seed).normal(size=scene.start.shape)
         if not self.handover:
             return dataclasses.replace(
                 self, scene=dataclasses.replace(scene, start=scene.start + nudge)
@@ -174,6 +179,16 @@ def maker_from(
     return dataclasses.replace(maker, handover=given, stands_in_for=scene.solver_name)
 
 
+def maker_at(scene: Scene, branch: Branch, frame: int) -> BuiltInMaker:
+    """One that goes on from a frame of our own solver, with the branch's later changes."""
+    return dataclasses.replace(
+        maker_from(scene, branch, frame or None),
+        initial=setup_of(branch.inputs_after(frame)),
+        later=tuple(change for change in branch.later if change[0] > frame),
+        stands_in_for="",
+    )
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class _Resumed(SteppedSegment):
     """It goes on from a state that it is given, and has no frames before that."""
@@ -185,11 +200,13 @@ class _Resumed(SteppedSegment):
         return self.given if index == self.given_at else super()._kept_state(branch, index)
 
 
-class _Stepping(Remake):
+class Stepping(Remake):
+    latest: Frame
+
     def __init__(self, maker: BuiltInMaker, *, budget: int, threads: int) -> None:
         self._maker, self._tree = maker, BranchTree(maker.scene, budget, threads)
         self.scene, self.frame_seconds = maker.scene, []
-        self.branch, _ = self._tree.start(maker.inputs(maker.initial))
+        self.branch, self.latest = self._tree.start(maker.inputs(maker.initial))
         if maker.handover:
             self.branch.log = SeriesLog(maker.handover.past.copy(), maker.scene)
             self.branch.trail = dataclasses.replace(maker.handover.trail, scene=maker.scene).until(
@@ -211,6 +228,6 @@ class _Stepping(Remake):
             while branch.time_of(branch.last) < until - TIME_TOLERANCE:
                 if branch.last in later:
                     branch.set_from_last(self._maker.inputs(later[branch.last]))
-                frame = self._tree.extend(branch, checkpoint, lambda: None)
+                self.latest = frame = self._tree.extend(branch, checkpoint, lambda: None)
                 self.frame_seconds.append(frame.solver_seconds)
                 yield frame.index

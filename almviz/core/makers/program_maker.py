@@ -185,6 +185,14 @@ class Watching(Remake):
             self._pause(checkpoint)
         self._catch_up(checkpoint, is_last=True, measures=False)
 
+    def whole_run(self, checkpoint: Checkpoint) -> Run:
+        """Let it run to its end. Raises RunError if that is not the run that was asked for."""
+        self.wait(checkpoint)
+        if trouble := self._stopped_for or self.overridden:
+            raise RunError(f"{self._maker.program}: {trouble}")
+        self._open()
+        return self._run
+
     def recording(self) -> bytes:
         self.program.let_go()
         self.program.wait_until_done()

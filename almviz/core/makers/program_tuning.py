@@ -31,6 +31,7 @@ class ProgramSetup(NamedTuple):
     values: Mapping[str, Any] = {}  # by key. That of an array has one for each of `shapes`.
     places: Mapping[str, str] = {}  # FILE:LINE, by key
     shapes: Sequence[int] = ()  # the engine's numbers of the scene's shapes
+    given: Sequence[str] = ()  # the keys that it sets itself, and does not leave at their default
     reassigned: Sequence[str] = ()  # keys that it sets again after their constructor has had them
     overridden: Mapping[str, str] = {}  # where it undid each change, by key
     ignored: Sequence[str] = ()  # the keys of options that it does not have

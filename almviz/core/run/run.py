@@ -15,6 +15,7 @@ from almviz.core.frames.series import Series
 from almviz.core.recording.reader import Recording
 from almviz.core.run import handover
 from almviz.core.run.branch import Branch
+from almviz.core.run.counterpart import Counterpart
 from almviz.core.run.history import DEFAULT_BUDGET
 from almviz.core.run.last_good import last_good
 from almviz.core.run.loading import Loader
@@ -56,6 +57,7 @@ class Run:
         self.saved_files: dict[Path, tuple[int, ...]] = {}  # each one's stamp, as this run left it
         self._of_parameters: list[Event] = []  # as far as they have been asked for
         self.twin: Twin | None = None
+        self.counterpart: Counterpart | None = None
         self.loader = Loader(self.tree, source) if isinstance(source, Recording) else None
         if self.recording:
             self.view(self.tree.numbered(self.recording.branch), self.recording.frame, checkpoint)
@@ -82,8 +84,11 @@ class Run:
 
     @property
     def events(self) -> tuple[Event, ...]:
+        return self.events_of(self.branch)
+
+    def events_of(self, branch: Branch) -> tuple[Event, ...]:
         """The changes of another solver's parameters, and then those of our own inputs."""
-        branch, changes = self.branch, self.recording.changes if self.recording else ()
+        changes = self.recording.changes if self.recording else ()
         last, known = (
             branch.last if branch.handover is None else branch.handover,
             self._of_parameters,
@@ -253,6 +258,8 @@ class Run:
             frame = dataclasses.replace(
                 frame, last_good=known or last_good(self.scene, branch, frame)
             )
+        if self.counterpart:
+            frame = self.counterpart.measured(self.scene, frame, None)
         if notices := branch.notices_at(frame.index):
             provenance = " ".join([frame.provenance, *notices]).strip()
             frame = dataclasses.replace(frame, provenance=provenance)

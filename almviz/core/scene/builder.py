@@ -80,9 +80,8 @@ def build_scene(
     warnings = [] if cloth.moving.any() else ["No vertex is free, so nothing will move."]
     for spec, part in zip(specs, parts, strict=True):
         warnings += [f"Body '{spec['name']}': {note}." for note in part.notes]
-        warnings += [
-            f"Body '{spec['name']}' {text}" for text in _motion_warnings(spec, part, settings)
-        ]
+        of_motion = () if resumed else _motion_warnings(spec, part, settings)
+        warnings += [f"Body '{spec['name']}' {text}" for text in of_motion]
     return Scene(
         source=source,
         overrides=overrides,

@@ -70,6 +70,15 @@ def is_solid(cloth: Cloth, body: int) -> bool:
     return _Parts(cloth, body).is_solid
 
 
+def free_density(cloth: Cloth, body: int) -> float | None:
+    """That of a body's free vertices, if they all have the same."""
+    shares = _Parts(cloth, body).shares
+    is_used = (shares > 0) & cloth.free
+    values = cloth.mass[is_used] / shares[is_used]
+    is_one = len(values) and np.ptp(values) <= 1e-12 * values.max()
+    return float(f"{values[0]:.12g}") if is_one else None
+
+
 def value_in(cloth: Cloth, key: EditKey) -> Any:
     """None if the body has no one such value."""
     if key in (edits := dict(cloth.edits)):

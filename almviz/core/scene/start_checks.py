@@ -158,7 +158,9 @@ def _close_pins(scene: Scene, settings: Settings, touch: float) -> Iterator[Prob
     A pin that is near a collider is usual, and counts only if it is within the wall's gap.
     """
     is_pin = ~scene.cloth.free & ~scene.stands_for_body
-    if not is_pin.any() or scene.excerpt:  # The border of a cut lies where the run left it.
+    if scene.excerpt:  # The border of a cut lies where the run left it.
+        is_pin &= ~scene.cloth.driven
+    if not is_pin.any():
         return
     pairs = pairs_within(scene.inputs.model, scene.start, settings.margin, settings.filter_rings)
     limits = np.where(is_pin[pairs.vertices].all(axis=1), settings.margin, settings.wall_gap)

@@ -63,7 +63,7 @@ def _sweep_ends(schedule: Schedule, settings: Settings) -> list[int]:
     return list(ends.values())
 
 
-def _label(schedule: Schedule, place: int) -> str:
+def phase_label(schedule: Schedule, place: int) -> str:
     action, sweep, colour = schedule.phases[place]
     name = action.name.lower().replace("_", " ")
     if action == Action.DETECT and place:
@@ -106,7 +106,7 @@ def frame_inside(
         shortfall = np.linalg.norm(goal - poses.anchor, axis=1)
     # A dual update shows the forces that it stores, and moves nothing.
     step.run_to(place + (phases[place].action != Action.DUAL_UPDATE), checkpoint)
-    held, label = step.hold(), _label(step.schedule, place)
+    held, label = step.hold(), phase_label(step.schedule, place)
     rows = read_rows(stepper.scene, held, held, Moment.TRIAL, step.team)
     assert rows.forces
     inside = Frame(

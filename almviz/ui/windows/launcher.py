@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from almviz.core.diff.search import Diff
+from almviz.core.diff.showing import reopened
 from almviz.core.makers.tuning import Changes
 from almviz.core.recording.reader import Recording
 from almviz.core.run.opening import Opened
@@ -44,7 +46,11 @@ class Launcher:
     def explain(self) -> ExplainerWindow:
         return _shown(ExplainerWindow(self._options().palette))
 
-    def show_study(self, study: Comparison | Scan | Inquiry) -> QWidget:
+    def show_study(self, study: Comparison | Scan | Inquiry | Diff) -> QWidget:
+        if isinstance(study, Diff):
+            window: QWidget = (debugger := self._debug(reopened(study)))
+            debugger.session.go_to_difference(study)
+            return window
         if not isinstance(study, Inquiry) and study.study.programs:
             _SHOWN_STUDIES.append(study)
         if isinstance(study, Comparison):

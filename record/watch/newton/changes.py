@@ -14,7 +14,7 @@ from ..changes import fill, name_and_index, nudges, of_group, unknown_key
 from ..hooks import wrap
 from ..terms import ADVANCE, COLLIDE, REVERSE_MESH, SUBSTEPS, TURN_TETRAHEDRA
 from .model import held_particles
-from .setup import NewtonSetup, arguments_of, place_of, search_of
+from .setup import NewtonSetup, arguments_of, place_of, places_of, search_of
 
 _MOTION = ("particle_q", "particle_qd", "body_q", "body_qd", "joint_q", "joint_qd")
 _FORCES = ("particle_f", "body_f")
@@ -163,6 +163,7 @@ class NewtonChanges:
             else:
                 fill(f"model.{key}", np.array([old]), 0, whole := value)
                 setattr(model, name, value)
+                places_of(model).setdefault(name, None)  # It is no longer at its default.
             if name == "particle_radius":
                 model.particle_max_radius = float(whole.max())
             wanted[name] = (f"model.{key}", model, name, whole)

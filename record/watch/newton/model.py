@@ -14,9 +14,10 @@ from ...errors import InputError
 from ...intake.description import body_numbers
 from ...intake.pairs import find
 from ...numbering import edge_codes, edges_of, sides_of
-from ...schema import EVERY_WORLD, HINGE
+from ...schema import ENGINE, EVERY_WORLD, HINGE
 from ...wording import counted
 from ..hooks import sparing
+from .own_arrays import own_arrays
 from .shapes import NewtonShapes
 
 _ACTIVE, _KINEMATIC = 1, 4  # of newton.ParticleFlags
@@ -112,6 +113,11 @@ class NewtonScene:
                 switches = _switches(solver, margin, len(self.shapes.numbers) > 0)
                 self.has_materials = not len(self.springs)
                 warnings += _differences(solver)
+        with sparing("its own arrays, so `almviz reduce` cannot run it", warnings):
+            kept = {"particle": self.own, "tri": self._own_triangles, "tet": self._own_tetrahedra}
+            kept |= {"spring": self.own_springs, "shape": self.shapes.numbers}
+            own = own_arrays(model, kept, self.numbers, self.shapes.poses(state))
+            arrays |= {ENGINE + name: array for name, array in own.items()}
         warnings += self._unrecorded_forces(rest, triangles, tetrahedra)
         if is_a(solver, "SolverSemiImplicit") and model.tri_materials.numpy()[:, 3:5].any():
             warnings.append(

@@ -13,8 +13,8 @@ from ..places import Place, caller
 from .model import MODEL_PARAMETERS, parameters_of
 
 _OF_SHAPES = {"ke": "shape_material_ke", "kd": "shape_material_kd", "mu": "shape_material_mu"}
-_PLACES, _ARGUMENTS, _FILLED, _SEARCH = (
-    f"_almviz_{name}" for name in ("places", "arguments", "filled", "search")
+_PLACES, _ARGUMENTS, _GIVEN, _FILLED, _SEARCH = (
+    f"_almviz_{name}" for name in ("places", "arguments", "given", "filled", "search")
 )
 _MADE = ""  # in place of an attribute's name, for the line that made its owner
 _MOST_SHAPES = 64  # whose values are listed
@@ -57,6 +57,7 @@ def note_making(owner: Any, bound: inspect.BoundArguments) -> None:
     arguments_of(owner).update(defaults | bound.arguments)
     del arguments_of(owner)[next(iter(defaults))]  # It is the owner itself.
     places_of(owner)[_MADE] = caller()
+    vars(owner)[_GIVEN] = set(bound.arguments)
 
 
 class NewtonSetup:
@@ -105,11 +106,14 @@ class NewtonSetup:
             }
             groups.append(("pipeline", pipeline, arguments_of(pipeline) | sizes))
         values, places = dict[str, Any](), dict(self._of_geometry)
+        given = []
         for group, owner, own in groups:
             for name, value in own.items():
                 if type(value) in (bool, int, float, str):
                     values[f"{group}.{name}"] = value
                     places[f"{group}.{name}"] = place_of(owner, name)
+                    if name in (*vars(owner).get(_GIVEN, ()), *places_of(owner)):
+                        given.append(f"{group}.{name}")
         for short, name in _OF_SHAPES.items() if len(shapes) else ():
             own = getattr(model, name).numpy()[shapes]
             listed = own if len(shapes) <= _MOST_SHAPES else np.full(1, own.min())
@@ -126,6 +130,7 @@ class NewtonSetup:
             "solver": type(solver).__name__,
             "values": values,
             "places": {key: str(place) for key, place in places.items() if place},
+            "given": given,
             "reassigned": [f"solver.{name}" for name in held if name in places_of(solver)],
             "shapes": shapes.tolist(),
         }
