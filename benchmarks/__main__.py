@@ -13,6 +13,7 @@ from benchmarks import (
     phases,
     processes,
     recording,
+    reducing,
     release,
     remedies,
     steps,
@@ -47,6 +48,7 @@ BENCHMARKS = {
     "channels": recording.cost,
     "compare": compare.four_runs,
     "why": why.the_drift,
+    "reduce": reducing.cost,
     "drawing": drawing.overlays,  # last: it turns VTK to EGL, which a window cannot use
 }
 

@@ -26,7 +26,7 @@ _FAULTS = (
 )
 
 
-def _python(*words: str) -> tuple[float, bytes]:
+def timed_python(*words: str) -> tuple[float, bytes]:
     """The seconds that it takes, and its output."""
     began = time.perf_counter()
     said = subprocess.run([sys.executable, *words], check=True, capture_output=True).stdout
@@ -34,7 +34,7 @@ def _python(*words: str) -> tuple[float, bytes]:
 
 
 def _command_seconds(*words: str) -> float:
-    return _python("-m", "almviz", *words)[0]
+    return timed_python("-m", "almviz", *words)[0]
 
 
 def _plain_seconds() -> float:
@@ -64,11 +64,11 @@ def the_drift() -> Iterator[Result]:
 def of_programs() -> Iterator[Result]:
     """Each fault of the two sheets, against the mean of a plain run before and one after."""
     warm_up()
-    _python(_TWO_SHEETS)  # It compiles Newton's kernels.
+    timed_python(_TWO_SHEETS)  # It compiles Newton's kernels.
     for fault in _FAULTS:
         asking = ("-m", "almviz", "why", _TWO_SHEETS, "--jobs", "2", "--json", "--", fault)
         runs = [(_TWO_SHEETS, fault), asking, (_TWO_SHEETS, fault)]
-        (before, _), (why, said), (after, _) = (_python(*words) for words in runs)
+        (before, _), (why, said), (after, _) = (timed_python(*words) for words in runs)
         cause, plain = json.loads(said)["causes"][0], (before + after) / 2
         assert cause["confirmed"]
         detail = f"{why:.3g} s against {plain:.3g} s, to {cause['kind']}"

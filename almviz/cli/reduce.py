@@ -80,10 +80,10 @@ def execute(options: Options) -> int:
     from almviz.core.reducing import answer
     from almviz.core.reducing.asking import choose_tester
     from almviz.core.reducing.fault import find_fault
-    from almviz.core.reducing.folder import check_folder
+    from almviz.core.reducing.folder import check_folder, write_folder
     from almviz.core.reducing.search import Reduction
     from almviz.core.why.symptom import parse_symptom
-    from almviz.report.small_case import write_small_case
+    from almviz.report.small_case import describe_small_case
 
     check_folder(options.out)
     parse_symptom(options.symptom)
@@ -94,7 +94,8 @@ def execute(options: Options) -> int:
             run, fault, stack.enter_context(choose_tester(run, fault, options.python))
         )
         code = _search(reduction)
-        written = write_small_case(reduction, options.out, picture_of_finding)
+        written = write_folder(reduction, options.out)
+        describe_small_case(reduction, written, options.out, picture_of_finding(written.finding))
     if options.json:
         print_json(answer.record(reduction, written))
     else:

@@ -15,12 +15,14 @@ from almviz.ui.bars.phase_bar import PhaseBar
 from almviz.ui.bars.status_bar import StatusBar
 from almviz.ui.bars.timeline import TimelineBar
 from almviz.ui.bars.toolbar import Toolbar, fill_run_menu
+from almviz.ui.menus.difference import add_difference_item
 from almviz.ui.menus.edit import fill_edit_menu
 from almviz.ui.menus.file import FileMenu
 from almviz.ui.menus.help import fill_help_menu
 from almviz.ui.menus.history import fill_history_items
 from almviz.ui.menus.inspect import fill_body_items, fill_colour_items, fill_place_items
 from almviz.ui.menus.named_settings import fill_named_settings
+from almviz.ui.menus.smaller import SmallerItems
 from almviz.ui.menus.study import fill_study_menu
 from almviz.ui.menus.view import (
     fill_camera_items,
@@ -77,6 +79,8 @@ class MainWindow(QMainWindow):
         self.launcher = Launcher(preferences, debugger, lambda: session.options)
         self.why = WhyItems(study, actions, session, self.launcher, self)
         fill_study_menu(study, actions, session, self.launcher)
+        self.differences = add_difference_item(study, actions, session, self.launcher, self)
+        self.smaller = SmallerItems(actions, session, self.viewport, self.launcher)
         self.files = FileMenu(file, actions, session, self.viewport, preferences)
         self.watcher = SceneWatcher(session, self.files.may_drop_run)
         fill_edit_menu(edit, actions, session, lambda: self.docks.reveal("bodies"))

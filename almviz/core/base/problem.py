@@ -37,7 +37,7 @@ class ProblemKind(StrEnum):
 _RANKS = {kind: rank for rank, kind in enumerate(ProblemKind)}
 _ALWAYS_GRAVE = tuple(ProblemKind)[1 : _RANKS[ProblemKind.UNITS]]
 # These are three ways of going through a surface. Whichever came first is the cause of the others.
-_THROUGH = (ProblemKind.TUNNELLING, ProblemKind.PENETRATION, ProblemKind.CROSSING)
+THROUGH_KINDS = (ProblemKind.TUNNELLING, ProblemKind.PENETRATION, ProblemKind.CROSSING)
 # These are about the input. No switch causes them, so there is no asking why.
 INPUT_KINDS = (ProblemKind.SETUP, ProblemKind.UNITS, ProblemKind.SCENE)
 START_KINDS = (ProblemKind.START, ProblemKind.MARGIN, *INPUT_KINDS)
@@ -77,7 +77,7 @@ class Problem:
     def summary(self) -> str:
         """A few words for a caption or a table."""
         place = f" in {self.body}" if self.body else ""
-        if self.other_body not in (None, self.body) and self.kind in _THROUGH[:2]:
+        if self.other_body not in (None, self.body) and self.kind in THROUGH_KINDS[:2]:
             place = f" between {self.body} and {self.other_body}"
         if self.kind in START_KINDS:
             return f"{self.title}{place}"
@@ -110,7 +110,7 @@ def assumptions_among(warnings: Iterable[str]) -> list[str]:
 
 def gravest_first(problems: Iterable[Problem]) -> tuple[Problem, ...]:
     def rank(problem: Problem) -> tuple[int, ...]:
-        family = _THROUGH[0] if problem.kind in _THROUGH else problem.kind
+        family = THROUGH_KINDS[0] if problem.kind in THROUGH_KINDS else problem.kind
         return not problem.is_grave, _RANKS[family], problem.first, _RANKS[problem.kind]
 
     return tuple(sorted(problems, key=rank))

@@ -82,7 +82,12 @@ def cut_around(problem: Problem, scene: Scene, last: int) -> Cut:
     cut = Cut(max(problem.first - _FRAMES_BEFORE, 0), min(problem.first + _FRAMES_AFTER, last))
     if problem.vertex is None:
         return cut
+    return cut._replace(vertex=problem.vertex, radius=usual_radius(scene, problem.vertex))
+
+
+def usual_radius(scene: Scene, vertex: int) -> float:
+    """A few edges of its body, m."""
     cloth = scene.cloth
-    own = cloth.triangles[cloth.body[cloth.triangles[:, 0]] == cloth.body[problem.vertex]]
-    radius = float(f"{_EDGES_AROUND * median_edge(cloth.rest, own):.2g}")
-    return cut._replace(vertex=problem.vertex, radius=radius)
+    own = cloth.triangles[cloth.body[cloth.triangles[:, 0]] == cloth.body[vertex]]
+    edge = median_edge(cloth.rest, own if len(own) else cloth.triangles)
+    return float(f"{_EDGES_AROUND * edge:.2g}")

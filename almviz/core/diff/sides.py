@@ -109,7 +109,7 @@ class Side:
     def span(self) -> tuple[float, float]:
         """The times of its first frame and its last, s. A scene's lasts for its `seconds`."""
         ends = self.branch.series["time"][[0, -1]] if self.branch else (0.0, self.scene.seconds)
-        return clock_of(self.scene) + ends[0], clock_of(self.scene) + ends[1]
+        return clock_of(self.scene) + float(ends[0]), clock_of(self.scene) + float(ends[1])
 
     @property
     def interval(self) -> float:

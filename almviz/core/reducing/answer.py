@@ -161,7 +161,7 @@ def record(reduction: Reduction, written: Written) -> dict[str, Any]:
         "solver": reduction.tester.solver,
         "start_frame": written.case.plan.start,
         "problem": problem.as_dict() if problem else None,
-        "mended_by_sound": bool(found and found.is_mended),
+        "mended_by_remedies": bool(found and found.is_mended),
         "scene_shows_it": written.scene_shows_it,
         "repro_fails_with": written.test_says or None,
         "runs": reduction.runs,

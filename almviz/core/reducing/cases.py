@@ -75,6 +75,15 @@ class Cases:
         return frozenset((*named, *scene.cloth.body[self._fault.sighting.culprits].tolist()))
 
     @functools.cached_property
+    def needed(self) -> frozenset[int]:
+        """Without what it touches, a body's motion would be another, however alike it looked."""
+        if self._fault.is_local:
+            return self.involved
+        return self.bodies_touching(
+            self.involved or frozenset(np.flatnonzero(self._scene.has_free).tolist())
+        )
+
+    @functools.cached_property
     def nearest_first(self) -> Ints:
         """The free vertices, by how near they come to those at fault."""
         culprits, free = self._fault.sighting.culprits, self._cloth(self._near[0]).free

@@ -9,13 +9,19 @@ import numpy as np
 
 from almviz.core.analysis.problems import locate
 from almviz.core.base.number_text import listed
-from almviz.core.base.problem import INPUT_KINDS, Problem, ProblemKind, first_of_each_kind
+from almviz.core.base.problem import (
+    INPUT_KINDS,
+    THROUGH_KINDS,
+    Problem,
+    ProblemKind,
+    first_of_each_kind,
+)
 from almviz.core.frames.frame import Frame
 from almviz.core.frames.series import TIME_TOLERANCE
 from almviz.core.run.branch import Branch
 from almviz.core.run.run import Run
 from almviz.core.scene.scene import Scene
-from almviz.core.why.finding import examine
+from almviz.core.why.finding import examine, frame_before
 from almviz.core.why.symptom import Symptom, grave_symptom
 from almviz.record.errors import InputError, RunError
 from almviz.solver.arrays import Flags, Ints
@@ -50,9 +56,8 @@ def _first_like(own: Problem, problems: Iterable[Problem]) -> Problem | None:
     def traits(problem: Problem) -> object:
         return problem.kind, problem.title, {problem.body, problem.other_body}
 
-    return next(
-        (p for p in problems if traits(p) == traits(own) and p.is_grave >= own.is_grave), None
-    )
+    alike = (p for p in problems if traits(p) == traits(own) and p.is_grave >= own.is_grave)
+    return next(alike, None)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -70,7 +75,7 @@ class Fault:
         """In another run. It must not start with it, and its border must not carry it out."""
         if not self.problem:
             first = self.symptom.first_frame(scene, branch)
-            is_new = first is not None and (first > 0 or not self.first)
+            is_new = first is not None and (first > 0 or not self.sighting.frame)
             last = branch.last if self.symptom.is_of_the_end else first
             return Sighting(last, None, np.empty(0, int)) if is_new and last is not None else None
         if not (problem := _first_like(self.problem, branch.problems(scene))):
@@ -80,6 +85,18 @@ class Fault:
         sighting = _first_sighting(scene, branch, problem)
         is_early = self.sighting.frame and not (sighting.frame or problem.ends_branch)
         return None if is_early or is_border[sighting.culprits].any() else sighting
+
+    def is_left_in(self, scene: Scene, branch: Branch, is_border: Flags) -> bool:
+        """Whether a run with remedies still has it, if only as another way through the surface."""
+        own = self.problem
+        for other in branch.problems(scene) if own and own.kind in THROUGH_KINDS else ():
+            assert own
+            is_between_same = {other.body, other.other_body} == {own.body, own.other_body}
+            if other.kind in THROUGH_KINDS and other.kind != own.kind and is_between_same:
+                sighting = _first_sighting(scene, branch, other)
+                if sighting.frame and not is_border[sighting.culprits].any():
+                    return True
+        return self.seen_in(scene, branch, is_border) is not None
 
     @property
     def _has_crept_in(self) -> bool:
@@ -98,25 +115,35 @@ def _step_until_shown(
     run: Run, asked: Symptom | None, until: float, checkpoint: Checkpoint
 ) -> Symptom | None:
     """With no symptom asked for, it stops soon after the first grave problem. Later ones follow."""
-    scene, branch, frames_since = run.scene, run.branch, 0
+    scene, branch = run.scene, run.branch
     with contextlib.suppress(RunError):  # The branch keeps its failure.
         while True:
             symptom = asked or grave_symptom(scene, branch)
-            is_open = (
-                not symptom or symptom.is_of_the_end or symptom.first_frame(scene, branch) is None
-            )
-            frames_since = 0 if is_open else frames_since + 1
-            is_over = is_open and branch.time_of(branch.last) >= until - TIME_TOLERANCE
-            if is_over or frames_since > SPARE_FRAMES:
+            if (
+                symptom
+                and not symptom.is_of_the_end
+                and symptom.first_frame(scene, branch) is not None
+            ):
+                earlier = branch.last - SPARE_FRAMES
+                if earlier >= 0 and symptom.first_frame(scene, branch.up_to(earlier)) is not None:
+                    break
+            elif branch.time_of(branch.last) >= until - TIME_TOLERANCE:
                 break
             run.add_frame(checkpoint)
     return asked or grave_symptom(scene, branch)
 
 
 def find_fault(
-    run: Run, asked: Symptom | None, seconds: float | None, checkpoint: Checkpoint = None
+    run: Run,
+    asked: Symptom | None,
+    seconds: float | None,
+    checkpoint: Checkpoint = None,
+    chosen: Problem | None = None,
 ) -> Fault:
-    """A scene is stepped until it shows one. Raises InputError if the run has none."""
+    """A scene is stepped until it shows one. Raises InputError if the run has none.
+
+    `chosen` says which problem is meant, where there are several of the kind that is asked for.
+    """
     run.measure_all(checkpoint)
     scene, branch = run.scene, run.branch
     if run.recording and not (seconds and branch.can_grow):
@@ -126,15 +153,18 @@ def find_fault(
     finding = examine(scene, branch, symptom, checkpoint) if symptom else None
     if not (finding and finding.symptom and finding.first is not None):
         raise InputError(_why_none(run, asked))
-    symptom, problem = finding.symptom, finding.problem
+    symptom, problem = finding.symptom, chosen or finding.problem
     culprits = np.array([] if finding.vertex is None else [finding.vertex], int)
     sighting = Sighting(finding.frame.index, None, culprits)
     if problem:
         sighting = _first_sighting(scene, branch, problem)
     is_motion = finding.motion.is_the_symptom or (problem and problem.kind in _OF_WHOLE_BODIES)
+    first = problem.first if problem else finding.first
+    if finding.motion.is_the_symptom and not problem:
+        first = frame_before(finding)  # Cloth that is already sliding slides on in any solver.
     return Fault(
         symptom=symptom,
-        first=0 if symptom.is_of_the_end else finding.first,
+        first=first,
         sighting=sighting,
         is_local=len(sighting.culprits) > 0 and not is_motion,
     )

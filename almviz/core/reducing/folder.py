@@ -4,7 +4,6 @@ import dataclasses
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,13 +55,8 @@ def check_folder(folder: Path) -> None:
         raise InputError(f"{folder}: nothing can be written in {existing}. Choose another folder.")
 
 
-def write_folder(
-    reduction: Reduction,
-    folder: Path,
-    describe: Callable[[Written, Path], object],
-    checkpoint: Checkpoint = None,
-) -> Written:
-    """`describe` adds the picture and the text, to the folder that it is given."""
+def write_folder(reduction: Reduction, folder: Path, checkpoint: Checkpoint = None) -> Written:
+    """It is all but the picture and the text."""
     check_folder(folder)
     try:
         with tempfile.TemporaryDirectory(prefix="almviz-") as scratch:
@@ -71,7 +65,6 @@ def write_folder(
                 if written := _write(reduction, found, own, checkpoint):
                     break
             assert written
-            describe(written, own)
             check_folder(folder)
             shutil.copytree(own, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
     except OSError as error:

@@ -6,20 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from almviz.core.analysis.verdict import CREEPING_SPEED
-from almviz.core.base.problem import FAILURE_TITLES, ProblemKind
+from almviz.core.base.problem import FAILURE_TITLES, THROUGH_KINDS, ProblemKind
 from almviz.core.cutting.selection import distances_to_triangles
 from almviz.core.frames.inspection import VISIBLE_STRAIN
 from almviz.core.frames.merging import SAME_PLACE
+from almviz.core.frames.surfaces import surfaces_of
 from almviz.core.reducing.fault import Fault, Sighting
 from almviz.core.reducing.newton_model import NewtonModel
 from almviz.core.run.run import Run
 from almviz.core.why.symptom import Holds
 from almviz.record.numbering import edges_of
 from almviz.solver.arrays import Flags, Floats, Ints
+from almviz.solver.inspection.parts import SHEET
 
 _MOST_WATCHED = 300  # edges, and as many triangles
 _FINER = 20  # times the steps, for a run that stands for the converged one
-_THROUGH = (ProblemKind.PENETRATION, ProblemKind.TUNNELLING, ProblemKind.CROSSING)
 
 
 class Check(NamedTuple):
@@ -46,7 +47,7 @@ def check_of(
         and (strain := run.series["stretch"][frame]) > VISIBLE_STRAIN
     ):
         return Check({"kind": "stretch", "limit": _rounded(max(0.5 * strain, VISIBLE_STRAIN))})
-    if kind in _THROUGH and len(sighting.culprits):
+    if kind in THROUGH_KINDS and len(sighting.culprits):
         has_shape = (sighting.culprits >= model.count).any()
         crosses = len(sighting.culprits) > 1 and not (
             has_shape and run.series["depth_max"][frame] > 0
@@ -93,8 +94,12 @@ def _side(run: Run, sighting: Sighting, metres: float) -> Check | None:
     before = run.branch.positions(max(problem.first - 1, 0))
     distances = np.where(is_other, distances_to_triangles(scene, vertex, before), np.inf)
     triangle = cloth.triangles[distances.argmin()]
-    # A shape's faces look outwards. A sheet has two sides, and the vertex's is the one it began on.
-    if cloth.shape_of[triangle[0]] < 0 and _height(scene.start, vertex, triangle) < 0.0:
+    # A solid's faces look outwards. A sheet has two sides, and the vertex's is the one it began on.
+    parts = surfaces_of(scene).parts
+    if (
+        parts.form[parts.of_vertex[triangle[0]]] == SHEET
+        and _height(scene.start, vertex, triangle) < 0.0
+    ):
         triangle = triangle[::-1]
     if problem.kind == ProblemKind.CROSSING and len(culprits) == 1:  # The layers have merged.
         limit = 2.0 * SAME_PLACE * scene.settings.margin

@@ -17,7 +17,7 @@ import numpy as np
 
 from almviz.core.analysis.judge.setup import mistake_in
 from almviz.core.analysis.judge.through import LONGEST_BLOW
-from almviz.core.base.problem import ProblemKind
+from almviz.core.base.problem import THROUGH_KINDS
 from almviz.core.makers.adapters import OWN_ENGINES
 from almviz.core.makers.interpreter import interpreter_for
 from almviz.core.makers.program_maker import LONGEST_SILENCE
@@ -61,6 +61,7 @@ def is_of_newton(run: Run) -> bool:
 
 
 class NewtonTester(Tester):
+    is_slow = True
     remedies, nudge = "self-contact, fresh and stiff contacts, and more steps", 1e-7
 
     def __init__(self, source: Run, fault: Fault, python: str | None) -> None:
@@ -70,11 +71,7 @@ class NewtonTester(Tester):
         self._stack, self._numbers = contextlib.ExitStack(), itertools.count()
         self._answers = queue.SimpleQueue[str | None]()
         # Soft contact may yet push out what has sunk in, and the judge then takes its problem back.
-        if fault.problem and fault.problem.kind in (
-            ProblemKind.PENETRATION,
-            ProblemKind.TUNNELLING,
-            ProblemKind.CROSSING,
-        ):
+        if fault.problem and fault.problem.kind in THROUGH_KINDS:
             self.afterwards = round(1.2 * LONGEST_BLOW * source.scene.settings.rate)
 
     def __enter__(self) -> Self:
@@ -95,7 +92,9 @@ class NewtonTester(Tester):
 
     def run(self, case: Case, checkpoint: Checkpoint) -> Outcome:
         (folder := self._folder / str(next(self._numbers))).mkdir()
-        frames = case.frames + self.afterwards
+        frames = case.frames + self.afterwards * (
+            not case.is_mended
+        )  # Stiff contact does not sink.
         model = NewtonModel(self._source, case, frames)
         _write(folder, case, model, frames, Check({"kind": "finite"}))
         if trouble := self._ask(folder, checkpoint):

@@ -1,7 +1,9 @@
 """The search for the smallest case that still has a run's fault. Each step is checked by a run."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator
+from enum import Enum
 from typing import NamedTuple
 
 from almviz.core.reducing.cases import Case, Cases, Plan, growing_cores
@@ -12,9 +14,15 @@ from almviz.record.errors import RunError
 from almviz.solver.stepping.step import Checkpoint
 
 _LEADS = (4, 2, 8)  # frames before the fault. With more, a cure has time to act.
-_GROWTH = 1.3  # from one region to the next
+_GROWTH, _BOLD_GROWTH = 1.3, 2.0  # from one region to the next; the second is for a slow solver
 _LEAST_UNCHECKED = 12  # free vertices, where no remedy can show that the border forces nothing
-_MOST_TRIMS = 32  # runs that try to take vertices from the best region
+_MOST_TRIMS, _FEW_TRIMS = 32, 4  # runs that try to take vertices from the best region
+
+
+class _Tried(Enum):
+    KEPT = "kept"
+    LOST = "no smaller, or without the fault"
+    FORCED = "its border forces the fault"
 
 
 class Found(NamedTuple):
@@ -69,7 +77,7 @@ class Reduction:
     def _find_start(self) -> bool:
         """Some faults take long to build up, so the start goes back until the whole scene fails."""
         for lead in (min(_LEADS) * 2**k for k in itertools.count()):
-            if self._try(Plan(self._start(lead), self._all)):
+            if self._try(Plan(self._start(lead), self._all)) == _Tried.KEPT:
                 return True
             if self._start(lead) == self.cases.earliest or self.trouble:
                 break
@@ -82,30 +90,36 @@ class Reduction:
         if not self.tester.mended(self.best.case):
             least = max(least, _LEAST_UNCHECKED)
         orders = (self.cases.nearest_first, self.cases.nearest_of_own_body)
-        cores = sorted(
-            (c for order in orders for c in growing_cores(order, least, _GROWTH)), key=len
-        )
-        return any(self._try(Plan(start, self._all, core)) for core in cores for start in starts)
+        growth = _BOLD_GROWTH if self.tester.is_slow else _GROWTH
+        for core in sorted(
+            (c for each in orders for c in growing_cores(each, least, growth)), key=len
+        ):
+            for start in starts:
+                if (verdict := self._try(Plan(start, self._all, core))) == _Tried.KEPT:
+                    return True
+                if verdict == _Tried.FORCED and self.tester.is_slow:
+                    break
+        return False
 
     def _drop_bodies_at_once(self) -> None:
         assert self.best
-        plan, involved = self.best.case.plan, self.cases.involved
-        for bodies in (involved, self.cases.bodies_touching(involved), self._all):
-            if self._try(plan._replace(bodies=bodies)):
+        plan, needed = self.best.case.plan, self.cases.needed
+        for bodies in (needed, self.cases.bodies_touching(needed)):
+            if self._try(plan._replace(bodies=bodies)) == _Tried.KEPT:
                 break
         plan = self.best.case.plan  # Of a collider, only what pushes is needed.
         self._try(plan._replace(core=self.cases.free_vertices_of(plan.bodies)))
 
     def _polish(self) -> None:
         assert self.best
-        own = set(self.best.case.selection.bodies.tolist()) - self.cases.involved
+        own = set(self.best.case.selection.bodies.tolist()) - self.cases.needed
         for body in sorted(own)[:_MOST_TRIMS]:
             self._try(self.best.case.plan._replace(bodies=self.best.case.plan.bodies - {body}))
         if self.best.case.plan.core is not None and self.fault.is_local:
             self._try(self.best.case.plan._replace(has_partners=False))
             runs = self.runs
             for plan in self._trims():
-                if self.runs - runs >= _MOST_TRIMS:
+                if self.runs - runs >= (_FEW_TRIMS if self.tester.is_slow else _MOST_TRIMS):
                     break
                 self._try(plan)
             if self.best.case.is_border.any():
@@ -125,30 +139,24 @@ class Reduction:
                 yield plan._replace(core=tuple(v for v in plan.core or () if v not in left_out))
             size //= 2
 
-    def _try(self, plan: Plan, *, may_be_as_large: bool = False) -> bool:
+    def _try(self, plan: Plan, *, may_be_as_large: bool = False) -> _Tried:
         """Keep a case if it is smaller, has the fault whatever the rounding, and is not forced."""
-        if plan in self._tried:
-            return False
+        case, best = None if plan in self._tried else self.cases.of(plan), self.best
         self._tried.add(plan)
-        case, best = self.cases.of(plan), self.best
-        if not case or (
-            best and case.scene.vertex_count >= best.case.scene.vertex_count + may_be_as_large
-        ):
-            return False
-        if not (sighting := self._shown_in(case)):
-            return False
+        most = best.case.scene.vertex_count - (not may_be_as_large) if best else math.inf
+        if not (case and case.scene.vertex_count <= most and (sighting := self._shown_in(case))):
+            return _Tried.LOST
         is_mended = False
-        if best:
-            if not self._shown_in(self.tester.nudged(case)):
-                return False
-            if self._can_be_mended is not False and (mended := self.tester.mended(case)):
-                frames = min(sighting.frame + 1, case.frames)
-                is_mended = not self._shown_in(mended._replace(frames=frames))
-                if not is_mended and self._is_whole_mended():
-                    return False
+        if best and self._can_be_mended is not False and (mended := self.tester.mended(case)):
+            frames = min(sighting.frame + 1, case.frames)
+            is_mended = self._is_mended(mended._replace(frames=frames))
+            if not is_mended and self._is_whole_mended():
+                return _Tried.FORCED
+        if best and not self._shown_in(self.tester.nudged(case)):
+            return _Tried.LOST
         self._can_be_mended = is_mended or self._can_be_mended
         self.found.append(Found(case, sighting, is_mended))
-        return True
+        return _Tried.KEPT
 
     def _is_whole_mended(self) -> bool:
         """If so, a case that fails even with the remedies is only forced to by its border."""
@@ -156,15 +164,22 @@ class Reduction:
             start = min(self.found[0].case.plan.start, self._start(_LEADS[0]))
             whole = self.cases.of(Plan(start, self._all))
             mended = whole and self.tester.mended(whole)
-            self._can_be_mended = bool(mended and not self._shown_in(mended))
+            self._can_be_mended = bool(mended and self._is_mended(mended))
         return self._can_be_mended
 
+    def _is_mended(self, case: Case) -> bool:
+        run = self._outcome(case)[0]
+        return bool(run and not self.fault.is_left_in(run.scene, run.branch, case.is_border))
+
     def _shown_in(self, case: Case) -> Sighting | None:
-        sighting = None
+        return self._outcome(case)[1]
+
+    def _outcome(self, case: Case) -> tuple[Run | None, Sighting | None]:
+        outcome: tuple[Run | None, Sighting | None] = None, None
         try:
-            sighting = self.tester.run(case, self.cases.checkpoint)[1]
+            outcome = self.tester.run(case, self.cases.checkpoint)
         except RunError as error:
             self.trouble = str(error)
         self.runs += 1
         self._each()
-        return sighting
+        return outcome

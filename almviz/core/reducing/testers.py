@@ -25,6 +25,7 @@ class Tester(ABC):
     solver: str
     remedies: str  # in words
     nudge: float  # a share of the scene's size, a little above its solver's rounding
+    is_slow = False  # whether even a tiny case takes about as long as the whole run
     afterwards = 0  # frames that a case must go on for, to be sure of its fault
 
     def __init__(self, fault: Fault) -> None:

@@ -3,7 +3,15 @@
 from typing import NamedTuple
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QFrame,
+    QGridLayout,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from almviz.core.analysis.problems import pressing_problems
 from almviz.core.base.problem import INPUT_KINDS, START_KINDS, Problem
@@ -13,7 +21,7 @@ from almviz.ui.bars.unit_offer import UnitOffer
 from almviz.ui.session.session import Session
 from almviz.ui.widgets.controls import restyle, tooltip
 from almviz.ui.widgets.key_names import with_modifier
-from almviz.ui.widgets.why_button import WHY_HELP
+from almviz.ui.widgets.why_button import WHY_HELP, shrink_button
 
 
 class _Message(NamedTuple):
@@ -90,11 +98,18 @@ class Banner(QFrame):
         self.why.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.why.setToolTip(tooltip(WHY_HELP))
         self.why.clicked.connect(self._ask_why)
-        buttons = QVBoxLayout()
+        self.shrink = shrink_button(
+            lambda: session.cut_asked.emit(self._problem),
+            lambda: session.reduction_asked.emit(self._problem),
+        )
+        self.shrink.setSizePolicy(self.why.sizePolicy())
+        buttons = QGridLayout()
         buttons.setSpacing(1)
         for button in (self.go_there, self.why):
             button.setStyleSheet("padding: 2px 8px")
-            buttons.addWidget(button)
+        buttons.addWidget(self.go_there, 0, 0, 1, 2)
+        buttons.addWidget(self.why, 1, 0)
+        buttons.addWidget(self.shrink, 1, 1)
         self.units, self._layout = UnitOffer(session), (layout := QHBoxLayout())
         column = QVBoxLayout(self)
         column.setContentsMargins(8, 3, 8, 3)
@@ -121,9 +136,12 @@ class Banner(QFrame):
     def refresh(self) -> None:
         text, level, self._problem = _message(self._session)
         self._label.setText(text)
-        self.setToolTip(tooltip(text) if level != "info" else "")  # It may not all fit.
+        self.setToolTip(
+            tooltip(text) if level != "info" or self._session.remark else ""
+        )  # It may not all fit.
         self.go_there.setVisible(self._problem is not None and self._problem.vertex is not None)
         self.why.setVisible(self._problem is not None and self._problem.kind not in INPUT_KINDS)
+        self.shrink.setVisible(not self.why.isHidden())
         for widget in (self, self._label):
             restyle(widget, "level", level)
 

@@ -87,6 +87,7 @@ class FileMenu(QObject):
             lambda: actions["save scene"].setEnabled(session.status.scene.recipe is not None)
         )
         menu.addAction(add("rows budget", "Size of stored ro&ws…", self._ask_rows_budget))
+        menu.addActions([actions["cut"], actions["reduce"]])
         menu.addSeparator()
         ask = self.picture_dialog.ask
         menu.addAction(

@@ -9,7 +9,7 @@ from almviz.core.why.symptom import HasProblem
 from almviz.ui.panels.panel import Panel
 from almviz.ui.session.session import Session
 from almviz.ui.widgets.controls import Paragraphs, placeholder, tooltip
-from almviz.ui.widgets.why_button import ButtonBeside, why_button
+from almviz.ui.widgets.why_button import ButtonBeside, shrink_button, stacked, why_button
 
 _NONE = (
     "None so far. Mistakes in the set-up, anything that goes through a surface, overstretch, "
@@ -60,7 +60,14 @@ class ProblemsPanel(Panel):
         if not is_offered:
             self.listing.removeItemWidget(item)
         elif not self.listing.itemWidget(item):
-            self.listing.setItemWidget(item, why_button(lambda: self._ask_why(line)))
+            session = self.session
+            shrink = shrink_button(
+                lambda: session.cut_asked.emit(session.status.problems[line]),
+                lambda: session.reduction_asked.emit(session.status.problems[line]),
+            )
+            self.listing.setItemWidget(
+                item, stacked(why_button(lambda: self._ask_why(line)), shrink)
+            )
 
     def _ask_why(self, line: int) -> None:
         self.session.why_asked.emit(HasProblem(self.session.status.problems[line].kind))

@@ -4,7 +4,7 @@ import math
 
 from almviz.core.analysis.frame_queries import LOADING
 from almviz.core.base.facts import Fact
-from almviz.core.frames.fields import ERROR, Element, corners_of, fields_of
+from almviz.core.frames.fields import DIFFERENCE, ERROR, Element, corners_of, fields_of
 from almviz.ui.session.session import Session
 from almviz.view.colouring import range_of, shown_values, worst_first
 from almviz.view.options import Scope, Spot
@@ -25,6 +25,8 @@ class Colours:
             scope = self._scope_before
         if field != options.field:
             self._session.view(field=field, held_range=None, scope=scope)
+        if field == DIFFERENCE and self._session.status.frame.differences is None:
+            self._session.say("Choose the other run first, with Study > Find the first difference.")
         if field == ERROR and self._session.status.playing:
             self._session.say("The error is worked out for a frame once you pause on it.")
 

@@ -1,6 +1,7 @@
 """What the panels show: the player's newest status, and how the user looks at it."""
 
 import dataclasses
+import functools
 import math
 import time
 from concurrent.futures import wait
@@ -11,7 +12,10 @@ from PySide6.QtCore import QCoreApplication, QObject, Qt, QTimer, Signal
 from almviz.core.analysis.frame_queries import hardest_pushed, hardest_row, why_none_is_pushed
 from almviz.core.analysis.problems import locate
 from almviz.core.base.problem import Problem
-from almviz.core.frames.fields import ERROR, fields_of
+from almviz.core.diff import answer
+from almviz.core.diff.search import Diff
+from almviz.core.diff.showing import go_to_difference
+from almviz.core.frames.fields import DIFFERENCE, ERROR, fields_of
 from almviz.core.frames.notes import Log, Note
 from almviz.core.player.idle_work import Interest
 from almviz.core.player.playback import Action, Result
@@ -25,7 +29,7 @@ from almviz.record.files.guard import Protection
 from almviz.solver.stepping.step import Checkpoint
 from almviz.view.animation import frame_for
 from almviz.view.flights import fly_to_spot
-from almviz.view.options import Spot, ViewOptions
+from almviz.view.options import Scope, Spot, ViewOptions
 from almviz.view.palette import Palette
 from almviz.view.pointing import bodies_in_the_way, element_at_fault
 from almviz.view.saved_look import saved_look
@@ -45,6 +49,8 @@ class Session(QObject):
     row_chosen = Signal()
     unit_chosen = Signal(str)  # for the file that is open
     why_asked = Signal(object)  # with a Symptom, or None for the gravest
+    cut_asked = Signal(object)  # with a Problem
+    reduction_asked = Signal(object)  # with a Problem
 
     def __init__(self, player: Player, options: ViewOptions, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -57,7 +63,7 @@ class Session(QObject):
         self.zoomed_times: tuple[float, float] | None = None  # s, that all time plots show
         self._interest = Interest()
         self._rest_until, self._panels_due = 0.0, math.inf
-        self._sought: Problem | Note | None = None
+        self._sought: Problem | Note | Diff | None = None
         self._protection = Protection()
         self._protect_sources()
         self._set_options()
@@ -187,6 +193,11 @@ class Session(QObject):
     def go_to_log(self, log: Log) -> None:
         self.go_to_note(Note(text=log.text, frame=log.frame, vertex=log.vertex))
 
+    def go_to_difference(self, diff: Diff) -> None:
+        """The run that is open must be the comparison's A."""
+        self._sought = diff
+        self.player.advance(functools.partial(go_to_difference, diff))
+
     def go_to_gravest(self) -> None:
         if self.status.problems:
             self.go_to(self.status.problems[0])
@@ -285,6 +296,12 @@ class Session(QObject):
     def _arrive(self) -> None:
         sought, self._sought = self._sought, None
         scene, frame = self.status.scene, self.status.frame
+        if isinstance(sought, Diff):
+            self.view(field=DIFFERENCE, held_range=None, scope=Scope.VERTEX)
+            if sought.first and sought.first.vertex is not None:
+                self.point_out(sought.first.vertex)
+            self.say(" ".join([answer.headline(sought), *answer.details(sought)]))
+            return
         if isinstance(sought, Note):
             if sought.vertex is not None:
                 self.point_out(sought.vertex, row=sought.row)

@@ -15,19 +15,21 @@ Item = TypeVar("Item")
 _MOST_MEGABYTES = 1_000_000
 
 
-def _message(parent: QWidget, title: str, text: str) -> QMessageBox:
-    box = QMessageBox(QMessageBox.Icon.Warning, title, text, parent=parent)
+def message_box(
+    parent: QWidget, title: str, text: str, icon: QMessageBox.Icon = QMessageBox.Icon.Warning
+) -> QMessageBox:
+    box = QMessageBox(icon, title, text, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     return box
 
 
 def show_error(parent: QWidget, title: str, message: str) -> None:
-    _message(parent, title, message).open()
+    message_box(parent, title, message).open()
 
 
 def confirm(parent: QWidget, title: str, question: str) -> bool:
-    box, buttons = _message(parent, title, question), QMessageBox.StandardButton
+    box, buttons = message_box(parent, title, question), QMessageBox.StandardButton
     box.setStandardButtons(buttons.Yes | buttons.Cancel)
     return box.exec() == buttons.Yes
 

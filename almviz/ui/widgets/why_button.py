@@ -1,16 +1,23 @@
-"""The "Why?" that stands beside a problem or a breakpoint."""
+"""The buttons that stand beside a problem or a breakpoint."""
 
 from collections.abc import Callable
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem, QToolButton, QWidget
+from PySide6.QtWidgets import (
+    QMenu,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from almviz.ui.widgets.controls import text_button
 
 WHY_HELP = "Try one switch at a time, to find what changes this."
 _Index = QModelIndex | QPersistentModelIndex
-_ROOM = 48  # px
+_ROOM = 50  # px
 
 
 def why_button(clicked: Callable[[], object]) -> QToolButton:
@@ -19,6 +26,28 @@ def why_button(clicked: Callable[[], object]) -> QToolButton:
     button.setStyleSheet("padding: 0")
     button.setMaximumWidth(_ROOM)
     return button
+
+
+def shrink_button(cut: Callable[[], object], reduce: Callable[[], object]) -> QToolButton:
+    button = text_button("Shrink", "Make a small case of this problem, to send.", lambda: None)
+    menu = QMenu(button)
+    menu.addAction("Cut a recording around it…", cut)
+    menu.addAction("Reduce it to a small scene that fails…", reduce)
+    button.setMenu(menu)
+    button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    button.setStyleSheet("QToolButton { padding: 0 } QToolButton::menu-indicator { image: none }")
+    return button
+
+
+def stacked(*buttons: QToolButton) -> QWidget:
+    column = QVBoxLayout(widget := QWidget())
+    column.setContentsMargins(0, 0, 0, 0)
+    column.setSpacing(1)
+    for button in buttons:
+        button.setFixedWidth(_ROOM)
+        column.addWidget(button)
+    return widget
 
 
 class ButtonBeside(QStyledItemDelegate):

@@ -1,6 +1,6 @@
 import pytest
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QToolButton
 
 from almviz.core.base.problem import ProblemKind
 from almviz.core.makers.adapters import OWN_ENGINES
@@ -22,7 +22,7 @@ def test_from_a_problem_to_its_cure_and_a_report(open_window, tmp_path):
     user.docks.reveal("problems")
     listing = user.docks.problems.listing
     user.wait(lambda: listing.lines)
-    user.click(listing.itemWidget(listing.item(0)))
+    user.click(listing.itemWidget(listing.item(0)).findChild(QToolButton))
     window = newest_window(user)
     user.wait(lambda: window.trials)
     assert window.headline.text().startswith("Speed cap, first in frame 5")
