@@ -205,6 +205,9 @@ def test_a_cut_agrees_with_its_run_and_a_blow_up_or_a_failure_does_not(almviz, t
     record(tmp_path / "a.almrun", swinging)
     almviz("cut a.almrun part.almrun --frames 8:12")
     assert almviz("diff a.almrun part.almrun --json").json["compared"] == [8, 12]
+    almviz(f"cut {PATCH} own.almrun --frames 3:5 --at 1:rho_floor=0")
+    almviz(f"run {PATCH} --frames 6 --at 1:rho_floor=0 --record whole.almrun")
+    assert almviz("diff whole.almrun own.almrun").code == 0
     record_sheet("b.almrun", 6)
     record_sheet("c.almrun", 6, spoil=with_vertex_at(np.nan, 4, (3, 4, 5)))
     found = almviz("diff b.almrun c.almrun --json").json

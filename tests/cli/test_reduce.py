@@ -100,6 +100,17 @@ def test_a_drift_keeps_its_body_its_plate_and_its_beginning(almviz):
     assert cured.measures["drift"].max() < 0.015
 
 
+@pytest.mark.long
+def test_a_step_that_fails_is_kept_with_the_frame_that_it_fails_in(almviz):
+    Path("p.py").write_text(
+        "import almviz\nalmviz.register_rule('own', lambda m, b, dt: m / dt**2)"
+    )
+    line = "gusset-bag --set force_direction=closest_point --symptom not_finite"
+    case = almviz(f"reduce {line} --plugin p.py --out case --json").json
+    assert (case["survives"], case["frames_before"]) == (True, 17)
+    assert almviz("run case/scene.toml --plugin case/plugins/1-p.py").code == 1
+
+
 def test_ctrl_c_keeps_the_best_so_far(almviz, monkeypatch):
     def stop(*_):
         signal.raise_signal(signal.SIGINT)

@@ -51,7 +51,7 @@ def _shape_numbers(selection: Selection) -> Ints:
     return np.where(is_kept, np.cumsum(is_kept) - 1, -1)
 
 
-def only_loaded(channels: dict[str, Any]) -> dict[str, Any]:
+def only_loaded(channels: Mapping[str, Any]) -> Mapping[str, Any]:
     """Of the built-in solver's rows, leave out those with no force."""
     if ALL_ROWS not in channels:
         return channels

@@ -269,7 +269,11 @@ class _Cutter:
         branch, selection, checkpoint = self._branch, self._selection, self._checkpoint
         segment, is_whole = branch.segment_of(index), selection.is_whole
         size = size_with_all_rows(self._old, branch.series["rows"][index])
-        wants_all = not is_whole or size <= self._room
+        # A whole scene's rows can be found again, so its cut has no more of them than the source.
+        is_wanted = (
+            segment.has_all_rows(index) or index == self._frames.start or not self._run.recording
+        )
+        wants_all = not is_whole or (is_wanted and size <= self._room)
         channels = dict(segment.channels(branch, index, wants_all, checkpoint))
         channels.pop(_ROLE, None)
         if not is_whole and "vertex/contact" not in channels:
@@ -292,7 +296,7 @@ class _Cutter:
         channels = cut_channels(channels, selection)
         size = size_with_all_rows(self.scene, len(channels.get("row/key", ())))
         self._room -= size
-        return channels if self._room >= 0 else only_loaded(channels)
+        return channels if self._room >= 0 else dict(only_loaded(channels))
 
     def _measures(self, index: int) -> Floats:
         if not self._selection.is_whole:

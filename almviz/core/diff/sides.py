@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from almviz.core.cutting.channels import only_loaded
 from almviz.core.frames.events import Event
 from almviz.core.makers.built_in import BuiltInMaker
 from almviz.core.makers.program_maker import ProgramMaker
@@ -146,13 +147,13 @@ class Side:
 
 
 def _read(scene: Scene, branch: Branch, checkpoint: Checkpoint) -> Iterator[Sample]:
+    def channels(index: int) -> Mapping[str, Any]:
+        return only_loaded(branch.segment_of(index).channels(branch, index, False, checkpoint))
+
     for index in range(branch.last + 1):
         if checkpoint:
             checkpoint()
-        read = functools.partial(
-            branch.segment_of(index).channels, branch, index, False, checkpoint
-        )
-        time = clock_of(scene) + branch.time_of(index)
+        time, read = clock_of(scene) + branch.time_of(index), functools.partial(channels, index)
         yield Sample(index, time, branch.positions(index, checkpoint), functools.cache(read))
 
 

@@ -128,7 +128,7 @@ class Cases:
         times = self._branch.series["time"][start : frames.stop] - self._branch.time_of(start)
         part = dataclasses.replace(part, drives=drives, carried=None)
         part = with_replay(part, np.flatnonzero(is_sent), times, paths)
-        settings, needed = self._settings(start, is_border), self._fault.sighting.frame - start
+        settings, needed = self._settings(start, is_border), self._fault.sighting.steps - start
         count = max(self._end - start if needed > SHORT else min(self._end - start, SHORT), 1)
         small = selection.scene_with(
             part,

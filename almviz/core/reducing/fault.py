@@ -38,6 +38,11 @@ class Sighting(NamedTuple):
     problem: Problem | None
     culprits: Ints  # the vertices of the element at fault, or else the one vertex, if any is known
 
+    @property
+    def steps(self) -> int:
+        """How many frames a run must be asked for. A step that fails makes none."""
+        return max(self.frame + bool(self.problem and self.problem.ends_branch), 1)
+
 
 def culprits_of(problem: Problem, scene: Scene, frame: Frame) -> Ints:
     vertex = locate(problem, scene, frame)[0]

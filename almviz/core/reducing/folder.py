@@ -37,7 +37,7 @@ class Written:
 
     @property
     def frames(self) -> int:
-        return max(self.finding.series.frames - 1, 1)
+        return self.found.sighting.steps if self.found else self.case.frames
 
 
 def check_folder(folder: Path) -> None:
@@ -79,7 +79,7 @@ def _write(
     fault, tester = reduction.fault, reduction.tester
     case = found.case if found else reduction.whole_case()
     if found:
-        case = case._replace(frames=max(found.sighting.frame, 1))
+        case = case._replace(frames=found.sighting.steps)
     own, trouble = _scene_file(reduction, case, folder, checkpoint)
     outcome, test_says = own, ""
     if found and isinstance(tester, NewtonTester):

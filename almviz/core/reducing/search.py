@@ -148,7 +148,7 @@ class Reduction:
             return _Tried.LOST
         is_mended = False
         if best and self._can_be_mended is not False and (mended := self.tester.mended(case)):
-            frames = min(sighting.frame + 1, case.frames)
+            frames = min(sighting.steps + 1, case.frames)
             is_mended = self._is_mended(mended._replace(frames=frames))
             if not is_mended and self._is_whole_mended():
                 return _Tried.FORCED
