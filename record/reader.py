@@ -53,6 +53,9 @@ class _PresentFormat:
         positions = np.asarray(self._file[f"branches/{branch}/positions"][frame], float)
         return verified(positions, self._line(branch, frame)["positions"], "its positions")
 
+    def path(self, branch: int, frames: range, vertex: int) -> Any:
+        return self._file[f"branches/{branch}/positions"][frames.start : frames.stop, vertex]
+
     def measures(self, branch: int, frames: range) -> tuple[list[str], Any]:
         if not (names := self.branch_about(branch).get("measures", [])):
             return [], np.empty((len(frames), 0))
@@ -192,6 +195,13 @@ class Reader:
             positions = self._layout.positions(self._number(branch), frame)
             require(positions.shape == self.mesh["start"].shape, "its positions have another shape")
             return positions
+
+    def path(self, vertex: int, frames: range, branch: int | None = None) -> Any:
+        """(F, 3) m: one vertex. A checksum is of a whole frame, so this read is not checked."""
+        with self.file.reading():
+            path = np.array(self._layout.path(self._number(branch), frames, vertex), float)
+            require(path.shape == (len(frames), 3), "its positions have another shape")
+            return path
 
     def channels(self, frame: int, branch: int | None = None) -> Channels:
         frame = range(len(self.times(branch)))[frame]

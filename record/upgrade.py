@@ -106,6 +106,9 @@ class OlderFormat:
             require(has_collapsed, f"frame {frame} was never written")
         return positions
 
+    def path(self, branch: int, frames: range, vertex: int) -> Any:
+        return [self.positions(branch, frame)[vertex].copy() for frame in frames]
+
     def measures(self, branch: int, frames: range) -> tuple[list[str], Any]:
         group, columns = f"branches/{branch}", dict[str, Any]()
         if "table" in self._file[group]:

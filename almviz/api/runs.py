@@ -18,16 +18,16 @@ from almviz.core.frames import frame as core_frame
 from almviz.core.frames.breakpoints import Breakpoints, parse_condition
 from almviz.core.frames.channels import channel_values
 from almviz.core.frames.events import listed_events, parameters_at
-from almviz.core.frames.fields import ERROR, FIELDS, field_values, name_among
+from almviz.core.frames.fields import FIELDS, ON_DEMAND, field_values, name_among
 from almviz.core.frames.series import Series
 from almviz.core.run import run as core_run
-from almviz.core.run.editing import undo
 from almviz.core.run.history import DEFAULT_BUDGET
+from almviz.core.run.on_demand import with_field
 from almviz.core.run.opening import Opened, open_source
 from almviz.core.run.playing import play
-from almviz.core.run.reference import with_errors
 from almviz.core.run.saving import DEFAULT_ROWS_BUDGET, save_run
-from almviz.core.run.vertex_history import vertex_history
+from almviz.core.run.undoing import redo, undo
+from almviz.core.run.vertex_history import quantities_of, vertex_history
 from almviz.core.scene.changes import PULL
 from almviz.core.scene.keys import List
 from almviz.core.scene.scene import Scene
@@ -118,14 +118,14 @@ class Frame:
         name = name_among([*FIELDS, *channels], name, "field")
         if name in channels:
             return channel_values(scene, self._frame, channels[name])
-        if name == ERROR:
-            self._frame = self._perform(self._with_errors)
+        if name in ON_DEMAND:
+            self._frame = self._perform(lambda run, check: self._with_field(name, run, check))
         return field_values(scene, self._frame, name)
 
-    def _with_errors(self, run: core_run.Run, checkpoint: Checkpoint) -> core_frame.Frame:
+    def _with_field(self, name: str, run: core_run.Run, checkpoint: Checkpoint) -> core_frame.Frame:
         if run.scene is not self._scene:
             raise RunError("The run that this frame is from has been closed.")
-        return with_errors(run.tree, run.tree.numbered(self._branch), self._frame, checkpoint)
+        return with_field(run, run.tree.numbered(self._branch), self._frame, name, checkpoint)
 
     def rows(self, vertex: int | None = None) -> dict[str, Any]:
         """All rows or one vertex's, as arrays with the names of `almviz rows --json`."""
@@ -244,14 +244,19 @@ class Run:
     def branch(self, number: int) -> None:
         self._perform(lambda run, checkpoint: run.go_to_branch(number, checkpoint))
 
-    def history(self, vertex: int) -> dict[str, NDArray[np.float64]]:
-        """A vertex in every frame of this branch: `time`, `position`, and each known field."""
+    def history(self, vertex: int, *names: str) -> dict[str, NDArray[np.float64]]:
+        """A vertex in every frame of this branch: `time`, `position`, and each known field.
+
+        With names, it has those instead of the fields, and reads or steps only what they need.
+        """
         number = checked("vertex", _COUNT, vertex)
-        return self._perform(
-            lambda run, check: vertex_history(
-                run.scene, _measured(run, check).branch, number, check
-            )
-        )
+
+        def read(run: core_run.Run, checkpoint: Checkpoint) -> dict[str, NDArray[np.float64]]:
+            wanted = [name_among(quantities_of(run.scene), name, "quantity") for name in names]
+            run.read_to_end(checkpoint)
+            return vertex_history(run, number, wanted, checkpoint)
+
+        return self._perform(read)
 
     def step(self, frames: int = 1, *, until: str | None = None) -> Frame:
         """Go forward, stopping early at a frame where the breakpoint condition `until` holds."""
@@ -293,7 +298,11 @@ class Run:
 
     def undo(self) -> None:
         """Go back to the last change up to this frame, and take it back."""
-        self._perform(lambda run, checkpoint: undo(run, checkpoint))
+        self._perform(undo)
+
+    def redo(self) -> None:
+        """Bring back what the last undo took away. A new change leaves nothing to redo."""
+        self._perform(redo)
 
     def take_over(self) -> None:
         """Go on from another solver's frame in the built-in solver, on a branch."""

@@ -7,11 +7,20 @@ import click
 from tqdm import tqdm
 
 from almviz.cli.arguments import Options, file_option, number, value_option
-from almviz.cli.machine import can_draw_pictures, require_pictures
+from almviz.cli.machine import can_draw_pictures
 from almviz.cli.output import Exit, Outputs, check_outputs, print_json, print_table, warn
+from almviz.cli.pictures import (
+    MOVIE_OPTIONS,
+    check_movie_options,
+    drawing,
+    first_frame_in,
+    movies_in,
+    speed_in,
+)
 from almviz.cli.progress import telling_of_compilation
 from almviz.cli.study import STUDY_OPTIONS, study_from
 from almviz.core.study.plan import SEEDS
+from almviz.record.errors import InputError
 
 if TYPE_CHECKING:
     from almviz.core.study.comparison import Comparison
@@ -27,7 +36,7 @@ PARAMETERS = (
         default=1,
     ),
     file_option("--markdown F.md", "write the table as Markdown"),
-    file_option("--gif F.gif", "write the 3D views, animated"),
+    *MOVIE_OPTIONS,
 )
 
 
@@ -37,16 +46,17 @@ def execute(options: Options) -> int:
     from almviz.core.study.comparison import Comparison
 
     comparison = Comparison(study_from(options, options.sources, options.seeds))
-    check_outputs(options, comparison.files, report=".html", markdown="", gif=".gif")
-    if options.gif:
-        require_pictures("--gif")
+    check_outputs(options, comparison.files, report=".html", markdown="", gif=".gif", video=".mp4")
+    check_movie_options(options)
+    if options.size and not movies_in(options):
+        raise InputError("--size acts on a video. Add --video F.mp4.")
     with (
         ThreadPoolExecutor(1) as beside,
         telling_of_compilation(),
         tqdm(total=100, unit="%", disable=None, leave=False) as bar,
     ):
         can_draw = beside.submit(
-            lambda: bool(options.gif or (options.report and can_draw_pictures()))
+            lambda: bool(movies_in(options) or (options.report and can_draw_pictures()))
         )
         comparison.compute(
             lambda share: bar.update(round(100 * share) - bar.n), jobs=options.jobs or 0
@@ -64,7 +74,7 @@ def execute(options: Options) -> int:
     if options.markdown:
         with outputs.attempt():
             write_text(options.markdown, summary.markdown(comparison))
-    if options.report or options.gif:
+    if options.report or movies_in(options):
         _write_pictures(comparison, options, outputs, can_draw=can_draw.result())
     if options.show:
         from almviz.ui.app import launch_study
@@ -79,20 +89,19 @@ def _write_pictures(
 ) -> None:
     compared_runs, picture = comparison.compared_runs, None
     if can_draw:
-        from almviz.view.animation import gif_times, save_gif
         from almviz.view.grid import headless_grid
+        from almviz.view.movie import plan_movie, save_movie
 
         with headless_grid(comparison) as grid:
-            if options.gif:
-                times = tqdm(
-                    gif_times(comparison.seconds), unit="picture", disable=None, leave=False
-                )
-                pictures = (
-                    grid.picture_of([compared.at_time(t) for compared in compared_runs])
-                    for t in times
-                )
+            for path in movies_in(options):
                 with outputs.attempt():
-                    save_gif(pictures, options.gif)
+                    frame, end = comparison.frame_seconds, comparison.seconds
+                    start = frame * first_frame_in(options, round(end / frame))
+                    movie = plan_movie(path, start, end, frame, speed_in(options))
+                    moments = (
+                        [own.at_time(t) for own in compared_runs] for t in drawing(movie.times)
+                    )
+                    save_movie(movie, (grid.picture_of(now, size=options.size) for now in moments))
             picture = grid.picture_of(
                 [compared.at_time(comparison.seconds) for compared in compared_runs], 1.25
             )

@@ -1,19 +1,31 @@
-"""The pictures of `almviz run`, and the options that say how they look."""
+"""The pictures and movies of the command line, and the options that say how they look."""
 
 import dataclasses
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 import numpy as np
+from tqdm import tqdm
 
-from almviz.cli.arguments import WHOLE, Options, flag_option, picture_size, value_option
-from almviz.cli.machine import can_draw_pictures
+from almviz.cli.arguments import (
+    WHOLE,
+    Options,
+    file_option,
+    flag_option,
+    number,
+    picture_size,
+    value_option,
+)
+from almviz.cli.machine import can_draw_pictures, require_pictures
 from almviz.cli.output import Outputs, warn
 from almviz.core.base.conditions import folded_name
 from almviz.core.frames.fields import FIELDS, fields_of, name_among
 from almviz.core.scene.scene import Scene
 from almviz.record.errors import InputError
 from almviz.record.wording import suggestion
+from almviz.solver.settings.domains import Number
 from almviz.view.options import Scope, ViewOptions
 from almviz.view.section import parse_section
 from almviz.view.sizes import DEFAULT_SIZE, REPORT_SIZE
@@ -24,8 +36,18 @@ if TYPE_CHECKING:
     from almviz.core.run.run import Run
     from almviz.core.why.finding import Finding
 
+Item = TypeVar("Item")
+
+MOVIE_OPTIONS = (
+    file_option("--video F.mp4", "write the 3D view as an H.264 video"),
+    file_option("--gif F.gif", "write it as an animated GIF"),
+    value_option("--from FRAME", WHOLE, "the first frame of the video or the GIF"),
+    value_option(
+        "--speed X", number(Number(low=0.001, high=1000)), "of the video or the GIF; 1 is real time"
+    ),
+    value_option("--size WxH", picture_size, "of the pictures, in pixels"),
+)
 PICTURE_OPTIONS = (
-    value_option("--size WxH", picture_size, "of the screenshot and the GIF"),
     click.Option(
         ["--colour", "--color", "colour"],
         metavar="FIELD",
@@ -38,11 +60,37 @@ PICTURE_OPTIONS = (
 )
 
 
+def movies_in(options: Options) -> list[Path]:
+    return [path for path in (options.video, options.gif) if path]
+
+
+def speed_in(options: Options) -> float:
+    return options.speed or 1.0
+
+
+def first_frame_in(options: Options, last: int) -> int:
+    if (first := getattr(options, "from") or 0) > last:
+        raise InputError(f"--from {first}: the run ends at frame {last}.")
+    return first
+
+
+def drawing(items: Sequence[Item]) -> Iterable[Item]:
+    return tqdm(items, "Drawing", unit="picture", disable=None, leave=False)
+
+
+def check_movie_options(options: Options) -> None:
+    for name in ("from", "speed"):
+        if getattr(options, name) is not None and not movies_in(options):
+            raise InputError(f"--{name} acts on a video. Add --video F.mp4.")
+    if movies_in(options):
+        require_pictures("--video" if options.video else "--gif")
+
+
 def check_picture_options(options: Options, scene: Scene) -> None:
     for name in ("size", "colour", "log", "hide", "vertex", "section"):
         value = getattr(options, name)
         is_given = not (value is None or value is False or value == ())
-        if is_given and not (options.screenshot or options.gif):
+        if is_given and not (options.screenshot or movies_in(options)):
             raise InputError(f"--{name} acts on a picture. Add --screenshot F.png.")
     if options.log and not options.colour:
         raise InputError("--log is the scale of a field. Add --colour FIELD.")
@@ -67,35 +115,40 @@ def _view_options(options: Options, scene: Scene) -> ViewOptions:
 
 
 def draw(run: "Run", options: Options, outputs: Outputs) -> None:
-    from almviz.view.animation import GIF_SIZE, frame_for, gif_times, held_over, save_gif
+    from almviz.core.run.on_demand import with_field
     from almviz.view.flights import fly_to_spot
+    from almviz.view.movie import plan_movie, save_movie
     from almviz.view.picture import headless_stage, save_png, take_picture
     from almviz.view.subject import Subject
+    from almviz.view.whole_run import held_over
 
-    scene, view = run.scene, _view_options(options, run.scene)
+    scene, view, last = run.scene, _view_options(options, run.scene), run.frame
     with headless_stage() as stage:
 
-        def picture(size: tuple[int, int]) -> "Image":
-            stage.show(Subject(scene, frame_for(run, run.frame, view), view, notes=run.notes))
-            if view.vertex is not None:
+        def picture(index: int, size: tuple[int, int], look: ViewOptions) -> "Image":
+            if index != run.frame.index:
+                run.seek(index)
+            frame = with_field(run, run.branch, run.frame, look.field)
+            stage.show(Subject(scene, frame, look, notes=run.notes))
+            if look.vertex is not None:
                 stage.fly(fly_to_spot)
             return take_picture(stage, run, options.size or size)
 
-        def picture_at(index: int) -> "Image":
-            run.seek(index)
-            return picture(GIF_SIZE)
-
-        is_shown = ~np.isin(scene.cloth.body, list(view.hidden))
+        is_shown = ~np.isin(scene.cloth.body, list(view.hidden)) & ~scene.is_endless
         is_shown |= not is_shown.any()
-        stage.framed = np.concatenate([scene.start[is_shown], run.frame.drawn_positions[is_shown]])
+        stage.framed = np.concatenate([scene.start[is_shown], last.drawn_positions[is_shown]])
         if options.screenshot:
             with outputs.attempt():
-                save_png(picture(DEFAULT_SIZE), options.screenshot)
-        if options.gif:
-            frames = [*map(run.series.frame_at, gif_times(run.frame.time, run.series["time"][0]))]
-            view = dataclasses.replace(view, held_range=held_over(run, frames, view))
+                save_png(picture(last.index, DEFAULT_SIZE, view), options.screenshot)
+        for path in movies_in(options):
             with outputs.attempt():
-                save_gif(map(picture_at, frames), options.gif)
+                start = run.branch.time_of(first_frame_in(options, last.index))
+                movie = plan_movie(
+                    path, start, last.time, run.series.frame_seconds, speed_in(options)
+                )
+                frames = [*map(run.series.frame_at, movie.times)]
+                look = dataclasses.replace(view, held_range=held_over(run, frames, view))
+                save_movie(movie, (picture(k, movie.usual_size, look) for k in drawing(frames)))
 
 
 def picture_of_finding(finding: "Finding") -> "Image | None":

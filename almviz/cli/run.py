@@ -18,7 +18,16 @@ from almviz.cli.arguments import (
 )
 from almviz.cli.machine import require_pictures
 from almviz.cli.output import Exit, Outputs, check_outputs, warn
-from almviz.cli.pictures import PICTURE_OPTIONS, check_picture_options, draw, picture_of_finding
+from almviz.cli.pictures import (
+    MOVIE_OPTIONS,
+    PICTURE_OPTIONS,
+    check_movie_options,
+    check_picture_options,
+    draw,
+    first_frame_in,
+    movies_in,
+    picture_of_finding,
+)
 from almviz.cli.progress import Plan, plan_of, play_plan, start_run
 from almviz.cli.run_summary import print_summary
 from almviz.core.analysis.exports import write_csv, write_npz, write_obj
@@ -34,6 +43,8 @@ from almviz.solver.settings.domains import NON_NEGATIVE
 if TYPE_CHECKING:
     from almviz.core.run.run import Run
 
+# Bytes of history. A movie steps again in order, so a few dozen states serve any length.
+_FOR_PICTURES, _FOR_A_VERTEX = 5_000_000, 4_000
 
 PARAMETERS = (
     arguments.SOURCE,
@@ -57,7 +68,7 @@ PARAMETERS = (
     file_option("--obj F.obj", "write the last frame as a mesh"),
     file_option("--export F", "write the run for other tools: .pvd, .usda or .usdc"),
     file_option("--screenshot F.png", "draw the last frame"),
-    file_option("--gif F.gif", "draw the run, animated"),
+    *MOVIE_OPTIONS,
     *PICTURE_OPTIONS,
     *arguments.REPORT,
 )
@@ -70,15 +81,18 @@ def _check_outputs(options: Options, opened: Opened) -> None:
     if options.every_commit and not options.npz:
         raise InputError("--every-commit adds to the file of --npz. Add --npz F.npz.")
     suffixes = {"npz": "", "csv": "", "obj": ".obj", "screenshot": ".png", "gif": ".gif"}
-    suffixes["export"] = " ".join(EXPORT_SUFFIXES)
+    suffixes |= {"video": ".mp4", "export": " ".join(EXPORT_SUFFIXES)}
     carried = None if isinstance(opened, Scene) else opened.path
     check_outputs(
         options, files_of(opened), carried, **suffixes, report=".html", record=RECORDING_SUFFIX
     )
     if options.export:
         check_export(options.export)
-    if options.screenshot or options.gif:
-        require_pictures("--screenshot" if options.screenshot else "--gif")
+    if options.screenshot:
+        require_pictures("--screenshot")
+    check_movie_options(options)
+    if options.frames is not None:
+        first_frame_in(options, options.frames)
 
 
 def _check_handover(run: "Run", options: Options, seconds: float) -> None:
@@ -123,12 +137,12 @@ def execute(options: Options) -> int:
     from almviz.cli.recorder import RunRecorder
     from almviz.core.run.history import DEFAULT_BUDGET
 
-    goes_back = (
-        options.record or options.gif or options.every_commit or options.report or options.export
-    )
-    run = start_run(
-        opened, history=DEFAULT_BUDGET if goes_back else 0, threads=options.threads or 0
-    )
+    history = 0
+    if options.record or options.every_commit or options.report or options.export:
+        history = DEFAULT_BUDGET
+    elif movies_in(options) or options.colour:
+        history = _FOR_PICTURES + _FOR_A_VERTEX * scene_of(opened).vertex_count
+    run = start_run(opened, history=history, threads=options.threads or 0)
     seconds = run.series["time"][-1] if run.recording else run.scene.seconds
     seconds = seconds if options.seconds is None else options.seconds
     _check_handover(run, options, seconds)
@@ -205,7 +219,7 @@ def _write_outputs(run: "Run", options: Options, collected: _Collected, outputs:
     if options.report:
         with outputs.attempt():
             _write_report(run, options)
-    if options.screenshot or options.gif:
+    if options.screenshot or movies_in(options):
         draw(run, options, outputs)
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from tqdm import tqdm
 
 from almviz.cli import arguments
 from almviz.cli.arguments import WHOLE, Options, file_option, flag_option, number, value_option
@@ -48,7 +49,7 @@ class WatchCommand:
         self.ABOUT_ARGUMENTS = f"PROGRAM is {kinds}. Its own arguments follow --."
 
     def execute(self, options: Options) -> int:
-        from almviz.core.makers.program import Program  # It brings in h5py and numba.
+        from almviz.core.makers.program import FIRST_STEP, Program  # It brings in h5py and numba.
 
         metres_per(options.unit)
         check_outputs(options, [Path(options.program)], record=RECORDING_SUFFIX)
@@ -80,7 +81,8 @@ class WatchCommand:
             keeps_trials=options.trials,
             tell=tell,
         ) as program:
-            warn(f"waiting for the first step of {options.program}.", "note")
+            warn(f"waiting for the first step of {options.program}. {FIRST_STEP}", "note")
+            _count_seconds(program)
             has_begun, code = program.wait_until_begun(), int(Exit.OK)
             if has_begun and not is_live:
                 program.wait_until_done()
@@ -92,6 +94,14 @@ class WatchCommand:
             ):
                 warn(f"{options.program}: {trouble}", "error")
             return program.exit_code or (Exit.FAILED if trouble else code)
+
+
+def _count_seconds(program: "Program") -> None:
+    """Show that time passes until its first frame, so that compiling does not look like a hang."""
+    with tqdm(bar_format="Still waiting: {elapsed}", delay=3, disable=None, leave=False) as clock:
+        while program.is_running and not program.paths:
+            program.wait_until_done(0.05)
+            clock.update()
 
 
 def _print_findings(program: "Program", told: tuple[str, ...]) -> None:

@@ -11,7 +11,7 @@ from almviz.cli.machine import require_window
 from almviz.core.scene.file import DEFAULT_SCENE
 
 PARAMETERS = (
-    click.Argument(["source"], default=DEFAULT_SCENE),
+    click.Argument(["source"], required=False),
     *arguments.OVERRIDES,
     arguments.BREAKPOINTS,
     arguments.THREADS,
@@ -19,8 +19,12 @@ PARAMETERS = (
 
 
 def execute(options: Options) -> int:
+    is_given = options.source is not None or options.set or options.breakpoints
+    options.source = DEFAULT_SCENE if options.source is None else options.source
     opened = source_from(options, may_grow=True)
     require_window(options.source)
     from almviz.ui.app import launch
 
-    return launch(opened, tuple(options.breakpoints), options.threads or 0)
+    return launch(
+        opened, tuple(options.breakpoints), options.threads or 0, at_start_page=not is_given
+    )

@@ -71,12 +71,16 @@ def _launcher(preferences: Preferences) -> Launcher:
     return Launcher(preferences, MainWindow, lambda: preferences.load_view(system_theme()))
 
 
-def launch(opened: Opened, breakpoints: tuple[Condition, ...], threads: int) -> int:
+def launch(
+    opened: Opened, breakpoints: tuple[Condition, ...], threads: int, *, at_start_page: bool = False
+) -> int:
     def show(preferences: Preferences) -> MainWindow:
         window = MainWindow(opened, preferences, threads)
         window.session.player.set_breakpoints(breakpoints)
         window.compiler.start()
         window.show()
+        if at_start_page:
+            window.centre.show_start_page()
         return window
 
     return _run(show)

@@ -24,7 +24,7 @@ Box = tuple[float, float, float, float]  # left, top, right and bottom, px
 class Callout(NamedTuple):
     place: Floats  # (3,) m
     text: str
-    colour: str  # a field of Palette
+    colour: str  # a field of Palette, or #rrggbb
 
 
 @functools.lru_cache(maxsize=64)
@@ -40,7 +40,7 @@ def _card(text: str, colour: str, palette: Palette, scale: float) -> Image.Image
         (0, 0, card.width - 1, card.height - 1),
         padding,
         fill=(*ImageColor.getrgb(palette.panel)[:3], _BACKDROP_ALPHA),
-        outline=getattr(palette, colour),
+        outline=palette.tint(colour),
         width=max(round(1.4 * scale), 1),
     )
     for number, mask in enumerate(masks):
@@ -94,7 +94,7 @@ def draw_callouts(
         taken = np.concatenate([taken, box[None]])
         avoided = np.concatenate([avoided, anchor + shares[::2, 0] * (end - anchor)])
         width = max(round(scale), 1)
-        ImageDraw.Draw(sheet).line([*anchor, *end], getattr(palette, colour), width)
+        ImageDraw.Draw(sheet).line([*anchor, *end], palette.tint(colour), width)
         cards.append((card, (round(box[0]), round(box[1]))))
     for card, corner in cards:  # No line is drawn over a text.
         sheet.paste(card, corner)

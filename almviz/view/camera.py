@@ -41,20 +41,25 @@ def apply_preset(camera: Any, preset: Preset, scene: Scene, points: Floats, aspe
     parallel = preset != Preset.OBLIQUE
     for _ in range(4):  # perspective shifts the middle of the picture; a few rounds find it
         local = in_camera_axes - middle
-        half_height = np.maximum(
-            np.abs(local[:, 0]) / aspect / _FILL[0], np.abs(local[:, 1]) / _FILL[1]
-        )
-        distance = float((half_height / _SLOPE + local[:, 2]).max())
+        reach = np.maximum(np.abs(local[:, 0]) / aspect / _FILL[0], np.abs(local[:, 1]) / _FILL[1])
+        distance = float((reach / _SLOPE + local[:, 2]).max())
         if parallel:
             break
         projected = local[:, :2] * distance / (distance - local[:, 2:])
         middle[:2] += 0.5 * (projected.min(axis=0) + projected.max(axis=0))
     camera.SetViewAngle(VIEW_ANGLE)
     camera.SetParallelProjection(parallel)
-    camera.SetParallelScale(float(half_height.max()))
+    camera.SetParallelScale(float(reach.max()))
     camera.SetFocalPoint(*(middle @ basis))
     camera.SetPosition(*(middle @ basis + distance * back))
     camera.SetViewUp(*up)
+
+
+def half_height(camera: Any) -> float:
+    """From the focal point to the top of the view, m."""
+    if camera.GetParallelProjection():
+        return camera.GetParallelScale()
+    return camera.GetDistance() * _SLOPE
 
 
 def direction_to(camera: Any) -> Floats:

@@ -118,8 +118,14 @@ def _entries(subject: Subject, marks: Iterable[Mark], *, is_short: bool) -> Iter
     palette = subject.options.palette
     for mark in marks:
         if text := mark.legend(subject, is_short=is_short):
-            colour = getattr(palette, mark.colour)
+            colour = palette.tint(mark.colour)
             yield Phrase(text, palette.text, swatch=mark.style, swatch_colour=colour)
+
+
+def _back(subject: Subject, text: str) -> Iterator[Phrase]:
+    palette = subject.options.palette
+    if len(subject.scene.free_border) and not subject.options.field:
+        yield Phrase(text, palette.text, swatch=Style.PATCH, swatch_colour=palette.back)
 
 
 def _bodies(subject: Subject) -> Iterator[Phrase]:
@@ -129,6 +135,7 @@ def _bodies(subject: Subject) -> Iterator[Phrase]:
     for number in () if options.field else shown[:_MOST_BODIES]:
         text = f"{scene.bodies[number].name} ({scene.role_of(scene.bodies[number])})"
         yield Phrase(text, palette.text, swatch=Style.PATCH, swatch_colour=colours[number])
+    yield from _back(subject, "a sheet's back")
     if len(shown) > _MOST_BODIES and not options.field:
         yield Phrase(f"and {len(shown) - _MOST_BODIES} more bodies", palette.text)
     if names := [scene.bodies[number].name for number in sorted(options.hidden)]:
@@ -150,10 +157,12 @@ def short_legend(subject: Subject, marks: Iterable[Mark]) -> tuple[Paragraph, ..
         count = max(len(subject.in_scope), 1)
         origin = "" if rows.origin == Origin.RECORDED else f" {rows.origin}"
         notes.append(f"{count:,} of {len(rows):,}{origin} rows, {geometry.moment}")
+        notes += ["zoom in for more"] * subject.is_thinned
     if options.hidden:
         notes.append(f"{counted(len(options.hidden), 'body', 'bodies')} hidden")
     muted = (Phrase(text, options.palette.muted) for text in notes)
-    return tuple(filter(None, [(*_entries(subject, marks, is_short=True), *muted)]))
+    entries = (*_entries(subject, marks, is_short=True), *_back(subject, "back"))
+    return tuple(filter(None, [(*entries, *muted)]))
 
 
 def _scope_notes(subject: Subject) -> Iterator[str]:
@@ -192,5 +201,7 @@ def _scope_notes(subject: Subject) -> Iterator[str]:
         }[options.scope]
         drawn = len(subject.in_scope)
         yield f"{drawn:,} of {len(rows):,} contact rows drawn{which}, {geometry.moment}."
+        if subject.is_thinned:
+            yield "Of rows that look close together, the strongest is drawn."
         if subject.is_crowded:
             yield "So many are drawn as plain lines."

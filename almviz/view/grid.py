@@ -89,10 +89,15 @@ class StageGrid:
         plate = draw_plate(((*legend(subject, marks)[0], note),), palette.panel, size[0], scale)
         return [*placed, (plate, inset, size[1] - inset - plate.height)]
 
-    def picture_of(self, at_times: Sequence[RunAtTime], scale: float = 1.0) -> Image.Image:
+    def picture_of(
+        self, at_times: Sequence[RunAtTime], scale: float = 1.0, size: tuple[int, int] | None = None
+    ) -> Image.Image:
+        """With a size in px, the scale follows from that."""
         self.show(at_times)
-        rows, columns = self.shape
-        size = (round(scale * _CELL[0] * columns), round(scale * _CELL[1] * rows))
+        natural = np.multiply(_CELL, self.shape[::-1])
+        if size:
+            scale = float(np.clip((size / natural).min(), 0.7, None))
+        size = size or (round(scale * natural[0]), round(scale * natural[1]))
         image = self.stages[0].capture(size, scale, self.stages[1:])
         return lay_over(image, self.plates(size, scale))
 

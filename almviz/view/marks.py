@@ -25,7 +25,7 @@ class Style(Enum):
 @dataclass(frozen=True)
 class Mark:
     style: Style
-    colour: str  # a field of Palette
+    colour: str  # a field of Palette, or #rrggbb
     size: float  # px
     build: Callable[[Subject], Floats]  # gives the corners, in a shape that `glyphs` describes
     label: str | Callable[[Subject], str]  # With none, it is not in the legend.

@@ -18,6 +18,15 @@ class Scope(StrEnum):
     ALL = "all rows"
 
 
+class Tool(StrEnum):
+    """What the pointer does to a scene that is being built."""
+
+    MOVE = "move"
+    TURN = "turn"
+    SCALE = "scale"
+    PIN = "pin"
+
+
 class Spot(NamedTuple):
     kind: Element
     number: int
@@ -26,7 +35,18 @@ class Spot(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class ViewOptions:
     overlays: frozenset[str] = frozenset(
-        {"normals", "directions", "outline", "edges", "cuts", "trial", "ghosts", "pins"}
+        {
+            "normals",
+            "directions",
+            "outline",
+            "edges",
+            "cuts",
+            "trial",
+            "ghosts",
+            "pins",
+            "floor",
+            "trails",
+        }
     )
     hidden_marks: frozenset[str] = frozenset()  # by the names that a user's solver gave them
     scope: Scope = Scope.LOADED
@@ -34,6 +54,7 @@ class ViewOptions:
     opacity: float = 1.0  # of the free bodies
     theme: str = "light"
     vertex: int | None = None
+    kept: tuple[int, ...] = ()  # vertices whose histories are shown beside the selected one's
     row: int | None = None  # the chosen pair's key, which stays the same from frame to frame
     element: Spot | None = None  # an edge, triangle or tetrahedron that is pointed out
 
@@ -42,10 +63,17 @@ class ViewOptions:
     held_range: tuple[float, float] | None = None  # of the colours; else each frame has its own
 
     # Bodies go by their numbers.
+    bodies: tuple[int, ...] = ()  # that are selected
     hidden: frozenset[int] = frozenset()
     faded: frozenset[int] = frozenset()
     cleared: frozenset[int] = frozenset()  # faded for as long as a place is being pointed out
     section: Section | None = None
+    tool: Tool | None = None
+
+    @property
+    def traced(self) -> tuple[int, ...]:
+        """The vertices whose histories are shown."""
+        return tuple(dict.fromkeys([*self.kept, *([] if self.vertex is None else [self.vertex])]))
 
     @property
     def palette(self) -> Palette:

@@ -11,11 +11,14 @@ from almviz.core.scene.scene import Scene
 from almviz.solver.arrays import Flags, Floats, Ints
 from almviz.solver.codes import Cut
 from almviz.view import glyphs
+from almviz.view.handles import HANDLES
 from almviz.view.marks import NOTHING, Mark, Style
 from almviz.view.own_marks import own_marks
+from almviz.view.palette import TRACE_COLOURS
 from almviz.view.pointers import ON_LAST_GOOD, POINTERS
 from almviz.view.row_figure import ROW_FIGURE
-from almviz.view.subject import Subject
+from almviz.view.shadow import LIFT
+from almviz.view.subject import Subject, spread_out
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,8 @@ def _size_at_start(scene: Scene) -> float:
 
 def _start_outline(subject: Subject) -> Floats:
     scene = subject.scene
+    if subject.is_being_built:
+        return NOTHING
     lines = subject.shown_corners(scene.start, scene.free_border)
     return glyphs.dashed_outline(lines, _size_at_start(scene) / 40)
 
@@ -156,6 +161,31 @@ def _cut_vertices(cause: Cut) -> Callable[[Subject], Floats]:
         return NOTHING if frame.cut is None else _vertices(subject, frame.cut & cause.value > 0)
 
     return build
+
+
+def _grid(subject: Subject) -> Floats:
+    """A body that is the floor covers it, so that it is not taken for that body's edges."""
+    floor = subject.floor
+    is_endless = subject.scene.is_endless[subject.scene.first_vertices[floor.body or 0]]
+    return floor.lines((2 if is_endless and floor.body is not None else -2) * LIFT * floor.cell)
+
+
+def _grid_label(subject: Subject) -> str:
+    return f"grid of {quantity(subject.floor.cell, 'm')}"
+
+
+def _trail_mark(place: int) -> Mark:
+    def build(subject: Subject) -> Floats:
+        traced = subject.options.traced[place : place + 1]
+        if not traced or (path := subject.paths.get(traced[0])) is None:
+            return NOTHING
+        lines = glyphs.segments(path[:-1], path[1:])
+        return lines[(np.abs(lines) < subject.scene.farthest).all(axis=(1, 2))]
+
+    def label(subject: Subject) -> str:
+        return f"trail of {subject.options.traced[place]}"
+
+    return Mark(Style.LINE, TRACE_COLOURS[place], 2.0, build, label)
 
 
 OVERLAYS: dict[str, Overlay] = {
@@ -316,6 +346,16 @@ OVERLAYS: dict[str, Overlay] = {
         ),
         scoped=True,
     ),
+    "floor": Overlay(
+        "Grid and shadows",
+        "A grid under the scene, whose cell is in the legend, and shadows straight down onto it.",
+        (Mark(Style.LINE, "grid", 1.0, _grid, _grid_label, layer=0),),
+    ),
+    "trails": Overlay(
+        "Trails",
+        "The way of the selected vertex, and of those kept in the History plot, over the run.",
+        tuple(map(_trail_mark, range(len(TRACE_COLOURS)))),
+    ),
 }
 
 
@@ -325,8 +365,12 @@ def draw_marks(subject: Subject) -> dict[Mark, Floats]:
     if subject.chosen_row is not None:
         keys &= {"placed_planes"}
     marks = [mark for key, overlay in OVERLAYS.items() if key in keys for mark in overlay.marks]
-    marks += [*own_marks(subject), *POINTERS, *ROW_FIGURE]
+    marks += [*own_marks(subject), *POINTERS, *ROW_FIGURE, *HANDLES]
     if subject.frame.has_blown_up:  # Its rows and forces belong to positions that are not drawn.
         marks = list(ON_LAST_GOOD)
     with np.errstate(all="ignore"):
-        return {mark: corners for mark in marks if len(corners := mark.build(subject))}
+        drawn = {mark: corners for mark in marks if len(corners := mark.build(subject))}
+    for mark, corners in drawn.items():
+        if subject.spacing and mark.style == Style.POINT and not mark.is_many:
+            drawn[mark] = corners[spread_out(corners[:, 0], 0.5 * subject.spacing)]
+    return drawn

@@ -15,11 +15,12 @@ class Palette:
     accent: str
     warning: str
     error: str
-    sky: str
     ground: str
     fixed: str
     fixed_edge: str
     bodies: tuple[str, ...]
+    back: str  # is mixed into the colour of a sheet's back
+    grid: str
     edge: str
     normal: str
     direction: str
@@ -40,6 +41,10 @@ class Palette:
     note: str
     pull: str
 
+    def tint(self, colour: str) -> str:
+        """`colour` is the name of a field, or #rrggbb."""
+        return colour if colour.startswith("#") else getattr(self, colour)
+
     def body_colours(self, scene: Scene) -> list[str]:
         colours, free = [], 0
         for body in scene.original.bodies:
@@ -47,6 +52,8 @@ class Palette:
             free += not body.fixed
         return colours
 
+
+BACK_TINT = 0.85  # the share of `back` in the colour of a sheet's back
 
 # These tell compared runs apart. They are clear in both themes, and avoid n's red and d's green.
 RUN_COLOURS = (
@@ -60,6 +67,9 @@ RUN_COLOURS = (
     "#b5a300",
     "#a8437f",
 )
+
+TRACE_COLOURS = (*RUN_COLOURS[1:6], RUN_COLOURS[0])  # of traced vertices; cloth is blue too
+AXIS_COLOURS = (RUN_COLOURS[1], RUN_COLOURS[2], RUN_COLOURS[0])  # of x, y and z
 
 # The field of a palette in which each part of the momentum ledger is plotted.
 LEDGER_COLOURS = {
@@ -82,11 +92,12 @@ PALETTES = {
         accent="#2563eb",
         warning="#b45309",
         error="#c81e1e",
-        sky="#ffffff",
-        ground="#e9edf2",
+        ground="#f5f7fa",
         fixed="#d9dde3",
         fixed_edge="#b2b9c3",
         bodies=("#8fbcf2", "#f3d08a", "#c9b0ee", "#93d7dd", "#eeb3c8"),
+        back="#fbe3c4",
+        grid="#d5dae1",
         edge="#4f6f99",
         normal="#e01e24",
         direction="#12a150",
@@ -116,11 +127,12 @@ PALETTES = {
         accent="#5b9bff",
         warning="#f2b24c",
         error="#ff7b7b",
-        sky="#2a303b",
-        ground="#161a20",
+        ground="#20252d",
         fixed="#4b5361",
         fixed_edge="#687282",
         bodies=("#4a7fc9", "#b08a3e", "#8465bd", "#3b929b", "#b0647f"),
+        back="#c9ab86",
+        grid="#3a424f",
         edge="#b4cdf0",
         normal="#ff4d4d",
         direction="#3ddc84",

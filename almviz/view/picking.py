@@ -23,6 +23,16 @@ def pixels_per_margin(
     return float(np.nan_to_num(np.linalg.norm(seen[1:] - seen[0], axis=1)).max())
 
 
+def distances_to_lines(pixel: Floats, starts: Floats, ends: Floats) -> Floats:
+    """All are in px. A line that is behind the camera is infinitely far."""
+    along = ends - starts
+    lengths = np.maximum((along * along).sum(axis=1), 1e-9)
+    shares = np.clip(((pixel - starts) * along).sum(axis=1) / lengths, 0.0, 1.0)
+    return np.nan_to_num(
+        np.linalg.norm(starts + shares[:, None] * along - pixel, axis=1), nan=np.inf
+    )
+
+
 def nearest_row(
     subject: Subject, pixel: Floats, project: Callable[[Floats], Floats]
 ) -> tuple[int, float] | None:
@@ -31,11 +41,8 @@ def nearest_row(
         return None
     rows = subject.rows
     tails = project(rows.tails)
-    along = project(rows.tails + _ARROW_LENGTH * subject.margin * rows.direction) - tails
-    lengths = np.maximum((along * along).sum(axis=1), 1e-9)
-    shares = np.clip(((pixel - tails) * along).sum(axis=1) / lengths, 0.0, 1.0)
-    distances = np.linalg.norm(tails + shares[:, None] * along - pixel, axis=1)
-    nearest = np.nan_to_num(distances, nan=np.inf).argmin()
+    tips = project(rows.tails + _ARROW_LENGTH * subject.margin * rows.direction)
+    nearest = (distances := distances_to_lines(pixel, tails, tips)).argmin()
     return int(subject.in_scope[nearest]), float(distances[nearest])
 
 

@@ -15,6 +15,7 @@ from almviz.record.files.atomic_write import replacing
 from almviz.view.callouts import draw_callouts
 from almviz.view.captions import caption, legend, short_caption, short_legend
 from almviz.view.colour_bar import draw_colour_bar
+from almviz.view.handles import handle_callouts
 from almviz.view.plates import INSET, NO_PLATE, Placed, draw_plate, lay_over
 from almviz.view.pointers import pointer_callouts
 from almviz.view.row_figure import row_callouts, row_figure
@@ -60,7 +61,9 @@ def callout_sheet(
     """Draw the labels that are tied to places, as the camera now sees those."""
     subject = stage.subject
     assert subject
-    if not (callouts := [*row_callouts(subject), *pointer_callouts(subject)]):
+    if not (
+        callouts := [*row_callouts(subject), *pointer_callouts(subject), *handle_callouts(subject)]
+    ):
         return NO_PLATE, 0, 0
     lines = [
         corners
@@ -84,11 +87,13 @@ def take_picture(
     is_short: bool = False,
 ) -> Image.Image:
     scale = scale or max(min(size[0] / _NATURAL_SIZE[0], size[1] / _NATURAL_SIZE[1]), 0.7)
-    placed = plates(stage, source, size, scale, is_short=is_short)
-    picture = stage.capture(
-        size, scale, also=lambda: placed.append(callout_sheet(stage, placed, size, scale))
-    )
-    return lay_over(picture, placed)
+    placed: list[Placed] = []
+
+    def place() -> None:
+        placed.extend(plates(stage, source, size, scale, is_short=is_short))
+        placed.append(callout_sheet(stage, placed, size, scale))
+
+    return lay_over(stage.capture(size, scale, also=place), placed)
 
 
 def offscreen_plotter(shape: tuple[int, int] = (1, 1)) -> pv.Plotter:

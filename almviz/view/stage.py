@@ -1,5 +1,7 @@
 """The stage: a plotter's actors and camera, kept in step with a frame."""
 
+import dataclasses
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,10 +11,11 @@ from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkCommonCore import vtkUnsignedCharArray
 from vtkmodules.vtkRenderingCore import vtkCamera, vtkLight, vtkRenderer
 
+from almviz.core.meshes.primitives import median_edge
 from almviz.core.recording.bookmark import Camera
 from almviz.solver.arrays import Floats
 from almviz.view.actors import MarkActor, rgb
-from almviz.view.camera import Preset, apply_preset, fit_clipping, orbit, projection
+from almviz.view.camera import Preset, apply_preset, fit_clipping, half_height, orbit, projection
 from almviz.view.marks import LAYERS, Mark
 from almviz.view.overlays import draw_marks
 from almviz.view.subject import Subject
@@ -22,6 +25,8 @@ from almviz.view.triad import Triad
 _SLACK = 0.12  # of the size of what is framed
 _SHRUNK = 0.25  # of that size: the frames after an exploded one are framed again
 _LARGEST_SUPERSAMPLED = 2600  # px on the longer side
+_CROWDED_EDGE = 24.0  # px. On a mesh that looks finer than this, marks are thinned out.
+_MARKS_APART = 20.0  # px
 
 
 def _corners(points: Floats) -> tuple[Floats, Floats]:
@@ -46,7 +51,7 @@ class Stage:
         self.marks: dict[Mark, Floats] = {}
         self._surfaces = BodyActors(base)
         self._actors: dict[Mark, MarkActor] = {}
-        self._scale = 1.0
+        self._scale = self._edge = 1.0  # The edge is the median of what moves, m.
         self._bounds = (np.zeros(3), 1.0)  # the centre and radius of a sphere around the scene
         # A preset frames the scene again when a vertex leaves this box.
         self._in_view = (np.full(3, -np.inf), np.full(3, np.inf))
@@ -64,10 +69,9 @@ class Stage:
             self._layers.append(renderer)
         light = vtkLight()
         light.SetLightTypeToCameraLight()
-        light.SetPosition(0.25, 0.6, 1.0)
+        light.SetPosition(0.3, 0.45, 1.0)
         base.RemoveAllLights()
         base.AddLight(light)
-        base.GradientBackgroundOn()
         self._triad = Triad()
         self._layers[-1].AddViewProp(self._triad.actor)
         self._observer = base.AddObserver("StartEvent", self._before_render)
@@ -80,28 +84,47 @@ class Stage:
         previous, self.subject, self._scale = self.subject, subject, scale
         if previous is None or previous.scene.original is not subject.scene.original:
             self._set_scene(subject, previous)
-        if subject is not previous:
-            self.marks = draw_marks(subject)
-        palette = subject.options.palette
-        self._layers[0].SetBackground(*rgb(palette.ground))
-        self._layers[0].SetBackground2(*rgb(palette.sky))
-        self._surfaces.show(subject, scale)
-        for mark in [mark for mark in self.marks if mark not in self._actors]:
-            self._actors[mark] = MarkActor(mark)
-            self._layers[mark.layer].AddActor(self._actors[mark].actor)
-        for mark, actor in self._actors.items():
-            actor.show(
-                self.marks.get(mark), palette, scale, plain=subject.is_crowded and mark.is_many
-            )
         pulled_to = np.reshape(subject.pull.target if subject.pull else [], (-1, 3))
-        everything = np.r_[subject.frame.drawn_positions, subject.scene.landmarks, pulled_to]
-        low, high = _corners(everything)
-        self._bounds = (0.5 * (low + high), float((high - low).max()) + 10 * subject.margin)
-        low, high = _corners(self._extent(subject))
+        low, high = _corners(
+            np.r_[subject.frame.drawn_positions, subject.scene.landmarks, pulled_to]
+        )
+        # The grid reaches beyond the scene.
+        self._bounds = (0.5 * (low + high), 1.5 * float((high - low).max()) + 10 * subject.margin)
+        low, high = _corners(self.framed_points())
         has_left = ((low < self._in_view[0]) | (high > self._in_view[1])).any()
         has_shrunk = (high - low).max() < _SHRUNK * np.subtract(*self._in_view[::-1]).max()
         if self.framed is None and (has_left or has_shrunk):
             self.refit()
+        self._surfaces.show(subject, scale)
+        self.suit_zoom(is_new=subject is not previous)
+
+    def suit_zoom(self, *, is_new: bool = False) -> bool:
+        """Thin out and size the marks for the camera as it is. Returns whether they are others."""
+        assert self.subject
+        subject, pixel = self.subject, self._pixel()
+        room, spacing = self._edge / pixel, 0.0
+        if room < _CROWDED_EDGE:  # It changes in steps, so that marks do not flicker in a zoom.
+            spacing = 2.0 ** (round(2 * math.log2(_MARKS_APART * pixel)) / 2)
+        if spacing != subject.spacing:
+            self.subject = subject = dataclasses.replace(subject, spacing=spacing)
+            is_new = True
+        if is_new:
+            self.marks = draw_marks(subject)
+        palette = subject.options.palette
+        self._layers[0].SetBackground(*rgb(palette.ground))
+        for mark in [mark for mark in self.marks if mark not in self._actors]:
+            self._actors[mark] = MarkActor(mark)
+            self._layers[mark.layer].AddActor(self._actors[mark].actor)
+        for mark, actor in self._actors.items():
+            is_plain = subject.is_crowded and mark.is_many
+            actor.show(self.marks.get(mark), palette, self._scale, plain=is_plain, room=room)
+        for layer in range(1, LAYERS - 1):  # Even an empty layer takes time to clear.
+            self._layers[layer].SetDraw(any(mark.layer == layer for mark in self.marks))
+        return is_new
+
+    def _pixel(self) -> float:
+        """How long a pixel is at the focal point, m. It is a pixel before scaling."""
+        return 2.0 * half_height(self.camera) * self._scale / max(self._layers[0].GetSize()[1], 1)
 
     def look(self, preset: Preset) -> None:
         self.preset = preset
@@ -112,7 +135,7 @@ class Stage:
         if self.preset and self.subject:
             width, height = self._layers[0].GetSize()
             aspect = aspect or max(width, 1) / max(height, 1)
-            points = self._extent(self.subject) if self.framed is None else self.framed
+            points = self.framed_points() if self.framed is None else self.framed
             apply_preset(self.camera, self.preset, self.subject.scene, points, aspect)
             low, high = points.min(axis=0), points.max(axis=0)
             self._in_view = (low - _SLACK * (high - low).max(), high + _SLACK * (high - low).max())
@@ -188,8 +211,8 @@ class Stage:
         try:
             window.SetMultiSamples(0)  # reducing a larger picture smooths it instead
             window.SetSize(width, height)
-            rescale(factor * scale)
             self.refit()
+            rescale(factor * scale)
             window.Render()
             if also:
                 also()
@@ -203,10 +226,11 @@ class Stage:
             rescale(old_scale)
         return image.reduce(factor)
 
-    @staticmethod
-    def _extent(subject: Subject) -> Floats:
-        """What a preset frames: the bodies that are not hidden, now and on their known way."""
-        scene, positions = subject.scene, subject.frame.drawn_positions
+    def framed_points(self, pose: Floats | None = None) -> Floats:
+        """What a preset frames: the bodies that are not hidden, in a pose and on their way."""
+        subject = self.subject
+        assert subject
+        scene, positions = subject.scene, subject.frame.drawn_positions if pose is None else pose
         is_shown = ~np.isin(scene.cloth.body, list(subject.options.hidden))
         if is_shown.all() or not is_shown.any():
             return np.concatenate([positions.compress(~scene.is_endless, axis=0), scene.landmarks])
@@ -215,6 +239,9 @@ class Stage:
         return np.concatenate([positions[is_shown], scene.start[is_shown]])
 
     def _set_scene(self, subject: Subject, previous: Subject | None) -> None:
+        cloth = subject.scene.cloth
+        moving = cloth.triangles[cloth.moving[cloth.triangles].any(axis=1)]
+        self._edge = median_edge(cloth.rest, moving) if len(moving) else math.inf
         if previous and not subject.scene.is_remake_of(previous.scene):
             self.preset = self.preset or Preset.OBLIQUE
         self.refit()
@@ -222,5 +249,7 @@ class Stage:
     def _before_render(self, *_: object) -> None:
         fit_clipping(self.camera, *self._bounds)
         if self.subject:
+            eye = np.array(self.camera.GetPosition())
+            self._surfaces.suit_camera(self.subject, self._scale, self._pixel(), eye)
             colour = self.subject.options.palette.muted
             self._triad.show(self.camera, colour, self._scale, self._layers[0].GetSize())

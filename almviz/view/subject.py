@@ -1,7 +1,8 @@
 """One frame as the overlays see it: which rows are in scope, where they are, and at what size."""
 
 import functools
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from almviz.core.frames.frame import Frame
 from almviz.core.frames.notes import Note
 from almviz.core.frames.rows import RowGeometry
 from almviz.core.run.ghosts import NO_GHOSTS, Ghosts
+from almviz.core.scene.drafting import why_not_drafted
 from almviz.core.scene.edited_cloth import scene_with
 from almviz.core.scene.scene import Scene
 from almviz.core.stepping.phase_frames import PlacedPlanes
@@ -20,6 +22,7 @@ from almviz.solver.codes import Idle
 from almviz.solver.setup.inputs import Inputs
 from almviz.solver.setup.pull import Pull
 from almviz.view.colouring import ColourScale, colour_scale, shown_values
+from almviz.view.floor import Floor, floor_of
 from almviz.view.options import Scope, ViewOptions
 
 MOST_ROWS_DRAWN = 100_000
@@ -46,6 +49,13 @@ def _thinned(chosen: Ints) -> Ints:
     return chosen[:: len(chosen) // MOST_ROWS_DRAWN + 1]
 
 
+@np.errstate(all="ignore")
+def spread_out(points: Floats, spacing: float) -> Ints:
+    """Choose the first of these points in each cube with sides of `spacing`."""
+    cubes = np.floor(points / spacing).astype(np.int64) & 0xFFFFF  # Three fit into one number.
+    return np.sort(np.unique(cubes @ [1, 1 << 20, 1 << 40], return_index=True)[1])
+
+
 @dataclass(frozen=True, eq=False)
 class Subject:
     """What a stage draws: a frame of a scene, with the options for viewing it."""
@@ -57,6 +67,8 @@ class Subject:
     placed_planes: PlacedPlanes | None = None
     notes: tuple[Note, ...] = ()
     upcoming: Inputs | None = None  # The window draws the pins and the pull of the next step.
+    paths: Mapping[int, Floats] = field(default_factory=dict)  # (F, 3) m, of traced vertices
+    spacing: float = 0.0  # m. Of marks that are nearer to each other, only one is drawn.
 
     def __post_init__(self) -> None:
         if inputs := self.upcoming or self.frame.inputs:
@@ -91,6 +103,23 @@ class Subject:
             return frozenset(range(len(self.scene.bodies)))
         return self.options.faded | self.options.cleared
 
+    @property
+    def is_being_built(self) -> bool:
+        is_at_start = self.frame.index == 0 and not why_not_drafted(self.scene)
+        return self.options.tool is not None and is_at_start
+
+    @functools.cached_property
+    def floor(self) -> Floor:
+        return floor_of(self.scene.original).under(self.frame.drawn_positions)
+
+    @property
+    def has_shadows(self) -> bool:
+        """They would cover a field's colours on the floor, and are false for what is cut away."""
+        options, scale, body = self.options, self.colour_scale, self.floor.body
+        is_coloured = body is not None and scale is not None and scale.field.is_of_fixed_bodies
+        is_in_the_way = is_coloured or options.section or body in options.hidden | self.faded
+        return "floor" in options.overlays and not is_in_the_way
+
     @functools.cached_property
     def has_marks(self) -> Flags:
         """(V,) whether each vertex's body gets overlays."""
@@ -119,7 +148,25 @@ class Subject:
 
     @functools.cached_property
     def in_scope(self) -> Ints:
-        """The indices of the rows to draw, thinned out if there are too many."""
+        """The indices of the rows to draw, thinned out if they would bury the cloth."""
+        rows, chosen = self.frame.rows, self._wanted_rows
+        if rows and self.spacing and self.options.scope != Scope.VERTEX:
+            if rows.forces:
+                chosen = chosen[np.argsort(-rows.forces.normal[chosen], kind="stable")]
+            corners = rows.vertices.take(chosen, axis=0)
+            # An edge pair's second side stands in if its first is fixed, which may be far coarser.
+            own = np.where(self.scene.is_of_fixed_body[corners[:, 0]], corners[:, 3], corners[:, 0])
+            chosen = np.sort(
+                chosen[spread_out(self.frame.positions.take(own, axis=0), self.spacing)]
+            )
+        return _thinned(chosen)
+
+    @property
+    def is_thinned(self) -> bool:
+        return len(self.in_scope) < len(self._wanted_rows)
+
+    @functools.cached_property
+    def _wanted_rows(self) -> Ints:
         rows, vertex, scope = self.frame.rows, self.options.vertex, self.options.scope
         if rows is None or (scope == Scope.VERTEX and vertex is None):
             return np.empty(0, np.int64)
@@ -130,7 +177,7 @@ class Subject:
         chosen: Ints = (
             np.flatnonzero(rows.pushing) if scope == Scope.LOADED else np.arange(len(rows))
         )
-        return _thinned(self._shown_rows(chosen))
+        return self._shown_rows(chosen)
 
     @functools.cached_property
     def hidden_rows(self) -> DrawnRows:

@@ -1,24 +1,36 @@
 """The actors that draw the bodies: solid or faded, coloured by a field, and cut by a section."""
 
 import functools
+import itertools
 from typing import Any
 
 import numpy as np
 import pyvista as pv
 from PIL import ImageColor
-from vtkmodules.vtkCommonDataModel import vtkPlane
 from vtkmodules.vtkRenderingCore import vtkCellPicker
 
 from almviz.core.frames.fields import Element
+from almviz.core.meshes.primitives import median_edge
 from almviz.core.scene.scene import Scene
-from almviz.solver.arrays import Flags, Ints
+from almviz.solver.arrays import Flags, Floats, Ints
 from almviz.view.actors import actor_for, rgb
+from almviz.view.palette import BACK_TINT
 from almviz.view.section import CutFaces, Section, cut_faces
+from almviz.view.shading import point_normals, split_at_creases
+from almviz.view.shadow import Shadow, clip
 from almviz.view.subject import Subject
 
 _FADED_OPACITY = 0.13
 _EDGE_WIDTH = 3.0  # px
 _PICK_TOLERANCE = 0.004  # of the view's diagonal, so that a border vertex can be hit
+_FADING_EDGES = (14.0, 45.0)  # px long: shorter ones are not drawn, and longer ones in full
+# GLSL. VTK's own colour for back faces is not used on a mesh that has colours.
+_TINT_BACK = """//VTK::Color::Impl
+if (!gl_FrontFacing) {
+  ambientColor = mix(ambientColor, ambientIntensity * back.rgb, back.a);
+  diffuseColor = mix(diffuseColor, diffuseIntensity * back.rgb, back.a);
+}
+"""
 
 
 @functools.lru_cache(maxsize=2)
@@ -47,75 +59,100 @@ def _paint(mesh: Any, colours: Ints, *, at_points: bool) -> None:
 def _body_actor(mesh: Any) -> Any:
     actor = actor_for(mesh)
     actor.GetMapper().SetColorModeToDirectScalars()
-    actor.GetProperty().SetInterpolationToFlat()
     return actor
 
 
-def _set_look(actor: Any, subject: Subject, edge_colour: str, scale: float) -> None:
+def _set_look(actor: Any, subject: Subject, edge_colour: str, scale: float, fade: float) -> None:
+    """`fade` is 1 for edges that are drawn in full, and 0 for none."""
     look = actor.GetProperty()
     # Shading would be taken for a change in the field, so there is less of it then.
-    ambient, diffuse = (0.78, 0.24) if subject.options.field else (0.5, 0.55)
+    ambient, diffuse = (0.78, 0.24) if subject.options.field else (0.48, 0.58)
     look.SetAmbient(ambient)
     look.SetDiffuse(diffuse)
     is_by_edge = subject.colour_scale and subject.colour_scale.field.element == Element.EDGE
-    look.SetEdgeVisibility("edges" in subject.options.overlays and not is_by_edge)
+    look.SetEdgeVisibility("edges" in subject.options.overlays and not is_by_edge and fade > 0)
     look.SetEdgeColor(*rgb(edge_colour))
-    look.SetEdgeOpacity(0.35 if subject.options.field else 1.0)
+    look.SetEdgeOpacity(fade * (0.35 if subject.options.field else 0.8))
     look.SetLineWidth(scale)
 
 
 class _Surface:
-    """The bodies that look alike. It has all the scene's points, so cells name vertex numbers."""
+    """The bodies that look alike. A vertex at a crease is several of its points."""
 
-    def __init__(self, scene: Scene, bodies: Flags, *, fixed: bool, faded: bool) -> None:
+    def __init__(
+        self, scene: Scene, bodies: Flags, *, fixed: bool, faded: bool, floor: bool
+    ) -> None:
         self.is_fixed, self.is_faded, is_own = fixed, faded, bodies[scene.cloth.body]
-        self._vertices = np.flatnonzero(is_own)
         self._numbers = np.flatnonzero(is_own[scene.cloth.triangles[:, 0]])
         self.triangles = scene.cloth.triangles[self._numbers]
-        self._mesh = pv.PolyData.from_regular_faces(scene.start.copy(), self.triangles)
+        self._vertices, self._faces = split_at_creases(scene.cloth.rest, self.triangles)
+        self._edge = median_edge(scene.cloth.rest, self.triangles)
+        self._mesh = pv.PolyData.from_regular_faces(scene.start[self._vertices], self._faces)
+        self._points: Floats | None = None
         self._painted: object = None
         self.actor = _body_actor(self._mesh)
+        self._shader = self.actor.GetShaderProperty()
+        self._shader.AddFragmentShaderReplacement("//VTK::Color::Impl", True, _TINT_BACK, False)
+        self.shadow = Shadow(self._mesh)
+        self._is_floor, self._casts_shadow = floor, False
 
         # Seen edge-on, a flat sheet has no area, and its border is all that shows of it.
         edges = scene.fixed_border if fixed else scene.free_border
-        self._border_cells = pv.CellArray.from_regular_cells(edges[is_own[edges[:, 0]]], deep=True)
+        point_of = np.zeros(scene.vertex_count, np.int64)
+        point_of[self._vertices] = np.arange(len(self._vertices))
+        ends = point_of[edges[is_own[edges[:, 0]]]]
+        self._border_cells = pv.CellArray.from_regular_cells(ends, deep=True)
         lines = pv.PolyData()
         lines.SetPoints(self._mesh.GetPoints())
         lines.SetLines(self._border_cells)
         self.border = actor_for(lines)
         self.border.GetProperty().LightingOff()
 
+    @property
+    def actors(self) -> tuple[Any, ...]:
+        return self.actor, self.border, self.shadow.actor
+
     def show(self, subject: Subject, scale: float) -> None:
         options, palette = subject.options, subject.options.palette
-        positions, own = subject.frame.drawn_positions, self._vertices
         # A fixed body may have been moved, by another solver or before an edit fixed it.
-        if not (self.is_fixed and np.array_equal(self._mesh.points[own], positions[own])):
-            self._mesh.points[:] = positions
+        points = subject.frame.drawn_positions.take(self._vertices, axis=0)
+        if self._points is None or not np.array_equal(points, self._points):
+            self._points = self._mesh.points[:] = points
             self._mesh.GetPoints().Modified()
+            normals = np.ascontiguousarray(point_normals(points, self._faces), np.float32)
+            self._mesh.GetPointData().SetNormals(pv.convert_array(normals, deep=True))
         self._colour(subject)
-        _set_look(self.actor, subject, palette.fixed_edge if self.is_fixed else palette.edge, scale)
+        tint = 0.0 if self.is_fixed or options.field else BACK_TINT
+        self._shader.GetFragmentCustomUniforms().SetUniform4f("back", (*rgb(palette.back), tint))
         opacity = 1.0 if self.is_fixed else options.opacity
         self.actor.GetProperty().SetOpacity(min(opacity, _FADED_OPACITY if self.is_faded else 1.0))
         border = self.border.GetProperty()
         border.SetColor(*rgb(palette.ghost if self.is_fixed else palette.edge))
         border.SetLineWidth((1.0 if self.is_faded else 1.6) * scale)
         border.SetOpacity(0.4 if self.is_faded else 1.0)
+        self._casts_shadow = subject.has_shadows and not (self.is_faded or self._is_floor)
+        if self._casts_shadow:
+            self.shadow.show(subject.floor, palette)
+
+    def suit_camera(self, subject: Subject, scale: float, pixel: float, is_above: bool) -> None:
+        palette = subject.options.palette
+        fade = float(np.interp(self._edge / pixel, _FADING_EDGES, (0.0, 1.0)))
+        colour = palette.fixed_edge if self.is_fixed else palette.edge
+        _set_look(self.actor, subject, colour, scale, fade)
+        self.shadow.actor.SetVisibility(self._casts_shadow and is_above)
 
     def cut(self, section: Section | None) -> None:
         for mapper in (self.actor.GetMapper(), self.border.GetMapper()):
             mapper.RemoveAllClippingPlanes()
             if section:
-                plane, normal = vtkPlane(), np.array(section.normal)
-                plane.SetOrigin(*(section.level * normal))
-                plane.SetNormal(*-normal)
-                mapper.AddClippingPlane(plane)
+                clip(mapper, -np.array(section.normal), -section.level)
 
     def _colour(self, subject: Subject) -> None:
         scale, palette = subject.colour_scale, subject.options.palette
         if scale is None or (self.is_fixed and not scale.field.is_of_fixed_bodies):
             if self._painted is not palette:
-                owners = subject.scene.cloth.body[self.triangles[:, 0]]
-                _paint(self._mesh, _body_colours(subject)[owners], at_points=False)
+                owners = subject.scene.cloth.body[self._vertices]
+                _paint(self._mesh, _body_colours(subject)[owners], at_points=True)
             self._painted = palette
             return
         self._painted, values = None, subject.values
@@ -124,8 +161,8 @@ class _Surface:
         elif scale.field.element == Element.TETRAHEDRON:
             values = np.append(values, np.nan)[_tetrahedra_behind(subject.scene)]
         at_points = scale.field.element == Element.VERTEX
-        colours = scale.colours(values if at_points else values[self._numbers], palette.fixed)
-        _paint(self._mesh, colours, at_points=at_points)
+        own = values[self._vertices if at_points else self._numbers]
+        _paint(self._mesh, scale.colours(own, palette.fixed), at_points=at_points)
 
 
 class _Inside:
@@ -168,7 +205,7 @@ class _Inside:
                 subject.values[faces.tetrahedra] if is_of_solids else np.full(len(quads), np.nan)
             )
             _paint(self._mesh, colours.colours(values, unknown), at_points=False)
-        _set_look(self.actor, subject, options.palette.edge, scale)
+        _set_look(self.actor, subject, options.palette.edge, scale, 1.0)
 
 
 class _ColouredEdges:
@@ -223,6 +260,12 @@ class BodyActors:
         self._inside.show(subject, scale)
         self._edges.show(subject, scale)
 
+    def suit_camera(self, subject: Subject, scale: float, pixel: float, eye: Floats) -> None:
+        """`pixel` is in m. From below the floor, a shadow would hide what casts it."""
+        is_above = bool(eye @ subject.floor.axes[2] > subject.floor.level)
+        for surface in self._surfaces:
+            surface.suit_camera(subject, scale, pixel, is_above)
+
     def pick(self, subject: Subject, x: float, y: float) -> int | None:
         """Find the vertex at a pixel. A faded body is hit only if nothing solid is behind it."""
         for faded in (False, True):
@@ -246,19 +289,21 @@ class BodyActors:
 
     def _group(self, subject: Subject) -> None:
         for surface in self._surfaces:
-            self._renderer.RemoveActor(surface.actor)
-            self._renderer.RemoveActor(surface.border)
+            for actor in surface.actors:
+                self._renderer.RemoveActor(actor)
         scene, numbers = subject.scene, np.arange(len(subject.scene.bodies))
         is_shown = ~np.isin(numbers, list(subject.options.hidden))
         is_shown &= np.array([body.triangles > 0 for body in scene.bodies])
         is_faded = np.isin(numbers, list(subject.faded))
         is_fixed = np.array([body.fixed for body in scene.bodies])
+        is_floor = numbers == subject.floor.body
         self._surfaces = [
-            _Surface(scene, bodies, fixed=fixed, faded=faded)
-            for fixed in (True, False)
-            for faded in (True, False)
-            if (bodies := is_shown & (is_fixed == fixed) & (is_faded == faded)).any()
+            _Surface(scene, bodies, fixed=fixed, faded=faded, floor=floor)
+            for floor, fixed, faded in itertools.product((True, False), repeat=3)
+            if (
+                bodies := is_shown & (is_floor == floor) & (is_fixed == fixed) & (is_faded == faded)
+            ).any()
         ]
         for surface in self._surfaces:
-            self._renderer.AddActor(surface.actor)
-            self._renderer.AddActor(surface.border)
+            for actor in surface.actors:
+                self._renderer.AddActor(actor)

@@ -24,7 +24,7 @@ BUILT_IN_NAMES = frozenset(
         *("inverted", "strain_max", "residual_max", "residual_rms", "depth_max", "substeps"),
         *("iterations", "step_error", "kind", "vertices", "weights", "normal", "direction"),
         *("gap_normal", "gap_direction", "tilt_normal", "tilt_direction", "multiplier", "rho"),
-        *("regime", "idle", "force", "origin", "applied", "difference"),
+        *("regime", "idle", "force", "origin", "applied", "difference", "jitter"),
         *_TILTS,
         *(f"momentum_change_{axis}" for axis in "xyz"),
         *(f"impulse_{part}_{axis}" for part in _LEDGER for axis in "xyz"),

@@ -20,7 +20,9 @@ from almviz.record.schema import Channel
 from almviz.record.wording import suggestion
 from almviz.solver.arrays import Floats, Ints
 
-ERROR, DIFFERENCE = "error", "difference"
+ERROR, DIFFERENCE, JITTER = "error", "difference", "jitter"
+ON_DEMAND = (ERROR, JITTER)  # No frame comes with these.
+JITTER_FRAMES = 8
 
 
 class Element(StrEnum):
@@ -149,6 +151,15 @@ FIELDS = {
         Element.VERTEX,
         "How far it is inside a solid, behind a plane, or through a sheet; 0 if it is not.",
         lambda _, frame: frame.depths,
+    ),
+    JITTER: Field(
+        "Jitter",
+        "m",
+        Element.VERTEX,
+        f"How much it shakes: its root-mean-square distance, over the last {JITTER_FRAMES} frames, "
+        "from the cubic curve in time that fits them best. Sliding and falling give 0. An impact "
+        "shows for as long as it is among those frames.",
+        lambda _, frame: frame.jitters,
     ),
     ERROR: Field(
         "Error",

@@ -120,6 +120,7 @@ class Frame:
     shape: Deformation | None = None
     depths: Floats | None = None  # (V,) m inside or behind something, by its branch's past
     errors: Floats | None = None  # (V,) m from the reference, which is only stepped on demand
+    jitters: Floats | None = None  # (V,) m from smooth motion; it too is found on demand
     differences: Floats | None = None  # (V,) m from another run, once one has been chosen
     lost: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # vertices that blew up
     last_good: LastGood | None = None  # set for a viewer if the positions cannot be drawn

@@ -149,6 +149,11 @@ class Series(Mapping[str, Floats]):
         """The frames of a recording that have yet to be measured."""
         return np.flatnonzero(np.isnan(self["side_changes"]))
 
+    @property
+    def frame_seconds(self) -> float:
+        """How long its frames usually last. With one frame there is no telling, and it is 1."""
+        return float(np.median(np.diff(self["time"]))) if self.frames > 1 else 1.0
+
     def frame_at(self, time: float) -> int:
         """The frame nearest to a time."""
         return int(np.abs(self["time"] - time).argmin())

@@ -1,10 +1,14 @@
-"""Builds the rest shapes of grids and blocks, and places and measures any body."""
+"""Builds the rest shapes of grids, blocks and colliders, and places and measures any body."""
+
+import math
 
 import numpy as np
 
 from almviz.record.numbering import edges_of
 from almviz.solver.arrays import Floats, Ints
 from almviz.solver.geometry.turning import turned
+
+_ROUND_CELLS, _MOST_RINGS = 8, 100
 
 
 def grid(cells: tuple[int, int], cell: float, diagonal: str) -> tuple[Floats, Ints]:
@@ -47,6 +51,26 @@ def block(cells: tuple[int, int, int], size: tuple[float, ...]) -> tuple[Floats,
             is_inward = np.cross(b - a, c - a)[:, axis] * outward < 0
             sides.append(np.where(is_inward[:, None], faces[:, ::-1], faces))
     return (lattice / counts - 0.5) * size, np.concatenate(sides), tetrahedra
+
+
+def box(size: tuple[float, ...]) -> tuple[Floats, Ints]:
+    """Return the surface of a box centred on the origin."""
+    return block((1, 1, 1), size)[:2]
+
+
+def capsule(radius: float, length: float = 0.0) -> tuple[Floats, Ints]:
+    """Return a capsule along z, centred on the origin. With no length it is a sphere.
+
+    It is the surface of a cube whose cells are spread evenly by angle, so it has no poles.
+    """
+    half, straight = _ROUND_CELLS // 2, math.ceil(min(length / radius * 2.0, _MOST_RINGS))
+    cells = (_ROUND_CELLS, _ROUND_CELLS, _ROUND_CELLS + straight)
+    lattice, triangles, _ = block(cells, cells)
+    used, numbers = np.unique(triangles, return_inverse=True)
+    along = np.outer(lattice[used, 2].clip(-straight / 2, straight / 2), [0.0, 0.0, 1.0])
+    on_cube = np.tan((lattice[used] - along) / half * np.pi / 4)
+    points = radius * on_cube / np.linalg.norm(on_cube, axis=1, keepdims=True)
+    return points + along * length / max(straight, 1), numbers.reshape(-1, 3)
 
 
 def place(points: Floats, scale: Floats, rotation: Floats, position: Floats) -> Floats:

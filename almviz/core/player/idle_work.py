@@ -1,7 +1,7 @@
 """What the player works out while it is idle.
 
-That is a step's convergence and planes, a frame's error, the followed row's past, and a recording's
-measures.
+That is a step's convergence and planes, a field that is found on demand, the past of the followed
+row and of traced vertices, and a recording's measures.
 """
 
 import contextlib
@@ -19,8 +19,9 @@ from almviz.core.frames.series import SPEED_WINDOW
 from almviz.core.player.worker import AbandonedError
 from almviz.core.run.branch import Branch
 from almviz.core.run.inside import convergence, placed_planes
-from almviz.core.run.reference import with_errors
+from almviz.core.run.on_demand import with_field
 from almviz.core.run.run import Run
+from almviz.core.run.vertex_history import POSITION, Tracer
 from almviz.core.stepping.phase_frames import Convergence, PlacedPlanes
 from almviz.record.errors import InputError
 
@@ -63,14 +64,17 @@ class Interest(NamedTuple):
 
     row: int | None = None  # a pair's key
     placed_planes: bool = False
-    errors: bool = False
+    field: str | None = None  # one that is found on demand
+    traced: tuple[int, ...] = ()  # vertices
+    quantity: str = POSITION  # of those
 
 
 class IdleWork:
     """It serves one run. Only the solver's thread may use it."""
 
     def __init__(self, run: Run, interest: Interest) -> None:
-        self._run, self.interest = run, interest
+        self._run, self.tracer = run, Tracer(run)
+        self.set_interest(interest)
         self._followed: FollowedRow | None = None
         self._followed_on: Branch | None = None
         self.can_read = True  # It is given up after an error, which is then met only once.
@@ -80,11 +84,15 @@ class IdleWork:
         self.placed_planes = _Answer[PlacedPlanes](
             self._phase_in_view, functools.partial(placed_planes, run)
         )
-        self.frame_with_errors = _Answer[Frame](
-            lambda: run.frame if self.interest.errors else None,
-            lambda checkpoint: with_errors(run.tree, run.branch, run.frame, checkpoint),
+        self.frame_with_field = _Answer[Frame](
+            lambda: (run.frame, self.interest.field) if self.interest.field else None,
+            lambda check: with_field(run, run.branch, run.frame, self.interest.field, check),
         )
-        self.answers = (self.placed_planes, self.convergence, self.frame_with_errors)
+        self.answers = (self.placed_planes, self.convergence, self.frame_with_field)
+
+    def set_interest(self, interest: Interest) -> None:
+        self.interest = interest
+        self.tracer.want(interest.traced, interest.quantity)
 
     def _step_in_view(self) -> object:
         frame = self._run.frame
@@ -118,6 +126,11 @@ class IdleWork:
                 return
             checkpoint()
             followed.note(run.branch.frame(index, checkpoint))
+
+    def fill_traces(self, checkpoint: Callable[[], None]) -> None:
+        until = time.perf_counter() + _SLICE
+        while time.perf_counter() < until and self.tracer.fill_one(checkpoint):
+            checkpoint()
 
     def branch_to_measure(self) -> Branch | None:
         branches = (self._run.branch, *self._run.tree.branches) if self.can_read else ()

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from almviz.core.analysis.problems import scene_problems
 from almviz.core.frames.breakpoints import Breakpoints, Condition, parse_condition
+from almviz.core.frames.fields import JITTER
 from almviz.core.frames.series import TIME_TOLERANCE
 from almviz.core.player.file_watch import FileWatch
 from almviz.core.player.idle_work import IdleWork, Interest
@@ -81,6 +82,8 @@ class Playback:
             return _BREATH, self._watch_file
         if self._idle_work.branch_to_measure():
             return _BREATH, self._measure
+        if status.traces and status.traces.missing and not status.error:
+            return _BREATH, functools.partial(self._fill, self._idle_work.fill_traces)
         if run.recording and self._idle_work.can_read:
             return _WATCH, self._watch_file
         return None
@@ -100,6 +103,8 @@ class Playback:
         except RunError:
             self._publish()
             raise
+        if self._interest.field == JITTER and self._idle_work:  # It costs no step, so it is live.
+            self._idle_work.frame_with_field.fill(checkpoint)
         frame = run.frame
         if report:
             self._pause(report)
@@ -136,10 +141,11 @@ class Playback:
         assert self._idle_work
         assert self._run
         return {
-            "frame": self._idle_work.frame_with_errors.value or self._run.frame,
+            "frame": self._idle_work.frame_with_field.value or self._run.frame,
             "convergence": self._idle_work.convergence.value,
             "placed_planes": self._idle_work.placed_planes.value,
             "followed": self._idle_work.followed(),
+            "traces": self._idle_work.tracer.view(),
         }
 
     def _step_twin(self, checkpoint: Check) -> None:
@@ -255,6 +261,7 @@ class Playback:
             notes=run.notes,
             logs=run.logs,
             is_unsaved=self._watch.save_point.has_unsaved_work(run),
+            can_redo=bool(run.undone),
             history_bytes=run.tree.history.nbytes,
             **{"note": "", "error": "", **self._findings(), **self._details(), **more},
         )

@@ -16,6 +16,7 @@ from almviz.core.run.inside import go_to_phase
 from almviz.core.run.opening import Opened
 from almviz.core.run.run import Run
 from almviz.core.run.saving import save_run
+from almviz.core.run.undoing import redo, undo
 from almviz.core.scene.changes import PULL, changed_inputs
 from almviz.record.errors import InputError, RunError
 from almviz.solver.setup.pull import Pull
@@ -108,6 +109,19 @@ class Player(Playback):
         go = functools.partial(self._perform, lambda run, _: reset(run))
         self._worker.send(go, interrupts=True)
 
+    def undo(self) -> None:
+        self._tell_of(undo, "Undid {}. Edit > Redo brings it back.")
+
+    def redo(self) -> None:
+        self._tell_of(redo, "Redid {}.")
+
+    def _tell_of(self, action: Action[str], sentence: str) -> None:
+        def work(checkpoint: Check) -> None:
+            if words := self._perform(action, checkpoint):
+                self._update(note=sentence.format(words))
+
+        self._worker.send(work, Patience.UNTIL_INTERRUPTED)
+
     def seek(self, index: int) -> None:
         """A seek that directly follows takes its place, so scrubbing never lags behind."""
 
@@ -165,7 +179,7 @@ class Player(Playback):
         def apply() -> None:
             self._interest = interest
             if self._idle_work:
-                self._idle_work.interest = interest
+                self._idle_work.set_interest(interest)
                 self._update(**self._details())
 
         self._send(apply)

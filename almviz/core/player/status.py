@@ -14,6 +14,7 @@ from almviz.core.frames.series import TIME_TOLERANCE, Series, measure_frame
 from almviz.core.recording.bookmark import Bookmark
 from almviz.core.run.branch import BranchView
 from almviz.core.run.ghosts import NO_GHOSTS, Ghosts
+from almviz.core.run.vertex_history import Traces
 from almviz.core.scene.edited_cloth import scene_with
 from almviz.core.scene.scene import Scene
 from almviz.core.stepping.phase_frames import Convergence, PlacedPlanes
@@ -36,6 +37,7 @@ class Status:
     bookmark: Bookmark | None = None  # of the recording that it came from
     file: str = ""  # the recording that it came from, or was saved to
     is_unsaved: bool = False  # whether it has changed since
+    can_redo: bool = False
 
     branch: int = 0  # the number of the one in view
     branches: tuple[BranchView, ...] = ()
@@ -44,6 +46,7 @@ class Status:
     convergence: Convergence | None = None  # filled in while paused
     placed_planes: PlacedPlanes | None = None  # likewise, if they were asked for
     followed: FollowedRowView | None = None
+    traces: Traces | None = None
     history_bytes: int = 0
     unmeasured: int = 0  # frames of this branch, whose problems are not known yet
 

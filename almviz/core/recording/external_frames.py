@@ -55,6 +55,18 @@ class ExternalFrames:
     def positions(self, index: int) -> Floats:
         return self._stored.positions(index)
 
+    def path(self, vertex: int, frames: range) -> Floats:
+        return self._stored.path(vertex, frames)
+
+    @np.errstate(all="ignore")
+    def motion(self, index: int) -> Frame:
+        """A frame with its positions, velocities and channels, and nothing that is derived."""
+        given, time = self._sound_part(index)[0], float(self._stored.times[index])
+        frame = Frame(index=index, time=time, positions=self.positions(index), given=Fact.NOTHING)
+        if not len(lost_vertices(self._scene, frame.positions)):
+            frame = dataclasses.replace(frame, velocities=self._velocities(index, given))
+        return self._with_users_own(frame, given.channels, None)
+
     def channels(self, index: int) -> Channels:
         return self._stored.channels(index)
 

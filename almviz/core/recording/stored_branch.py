@@ -57,6 +57,7 @@ class StoredBranch:
         self.times = times = reader.times(number)
         require(times[0] == 0 or scene.other_solver, "its times do not begin at 0")
         self.channels = functools.partial(reader.channels, branch=number)
+        self.path = functools.partial(reader.path, branch=number)
         self.number, self.name, self.fork = number, TEXT.check(about["name"]), int(about["fork"])
         self.parent = None if about["parent"] is None else int(about["parent"])
         self.last = len(times) - 1

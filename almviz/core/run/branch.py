@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
 from almviz.core.analysis.judge.course import Course
 from almviz.core.analysis.problems import find_problems
 from almviz.core.base.problem import Problem
@@ -17,7 +19,7 @@ from almviz.core.run.trail import Trail
 from almviz.core.scene.changes import Setup, setup_of
 from almviz.core.scene.scene import Scene
 from almviz.core.stepping.phase_frames import Convergence, PlacedPlanes, Stops
-from almviz.solver.arrays import Floats
+from almviz.solver.arrays import Flags, Floats
 from almviz.solver.setup.inputs import Inputs
 from almviz.solver.setup.track import Track
 from almviz.solver.stepping.state import State
@@ -44,6 +46,14 @@ class Segment(ABC):
 
     @abstractmethod
     def positions(self, branch: "Branch", index: int, checkpoint: Checkpoint) -> Floats: ...
+
+    @abstractmethod
+    def path(self, branch: "Branch", frames: range, vertex: int) -> tuple[Floats, Flags]:
+        """One vertex, (F, 3) m, and whether each frame is at hand. The others are NaN."""
+
+    @abstractmethod
+    def motion(self, branch: "Branch", index: int, checkpoint: Checkpoint) -> Frame:
+        """A frame that has its positions, velocities and channels, and perhaps no more."""
 
     @abstractmethod
     def state(self, branch: "Branch", index: int, checkpoint: Checkpoint) -> State:
@@ -201,6 +211,16 @@ class Branch:
 
     def positions(self, index: int, checkpoint: Checkpoint = None) -> Floats:
         return self.segment_of(index).positions(self, index, checkpoint)
+
+    def path(self, vertex: int) -> tuple[Floats, Flags]:
+        """One vertex in all frames, (F, 3) m, and whether each is at hand without stepping."""
+        ends = [*(segment.first for segment in self.segments[1:]), self.last + 1]
+        parts = [
+            segment.path(self, frames, vertex)
+            for segment, end in zip(self.segments, ends, strict=True)
+            if (frames := range(segment.first, min(end, self.last + 1)))
+        ]
+        return np.concatenate([p for p, _ in parts]), np.concatenate([known for _, known in parts])
 
     def state(self, index: int, checkpoint: Checkpoint = None) -> State:
         return self.segment_of(index).state(self, index, checkpoint)

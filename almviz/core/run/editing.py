@@ -1,11 +1,10 @@
-"""A user's edits of a run's history: undoing, resetting, and changing branches and notes."""
+"""A user's edits of a run's history: resetting, and changing branches and notes."""
 
 import dataclasses
 
 from almviz.core.frames.notes import Note
 from almviz.core.run.reference import Twin
 from almviz.core.run.run import Run
-from almviz.core.run.undoing import before_last_change
 from almviz.core.scene.keys import Text
 from almviz.record.errors import InputError
 from almviz.solver.stepping.step import Checkpoint
@@ -16,18 +15,6 @@ def lay_converged_over(run: Run) -> None:
     twin = run.twin
     if not (twin and twin.original is run.branch and twin.branch in run.tree.branches):
         run.twin = Twin(run.tree, run.branch)
-
-
-def undo(run: Run, checkpoint: Checkpoint = None) -> None:
-    """Go back to the last change so far, and take it back. Later frames stay on a branch."""
-    branch, parent = run.branch, run.tree.find(run.branch.parent)
-    index, inputs = before_last_change(run.scene, branch, parent, run.frame.index)
-    is_parents = parent and branch.fork == index <= parent.last and branch.last > index
-    if parent and is_parents and parent.inputs_after(index) == inputs:
-        run.view(parent, index, checkpoint)
-    else:
-        run.seek(index, checkpoint)
-        run.set_inputs(inputs)
 
 
 def reset(run: Run) -> None:

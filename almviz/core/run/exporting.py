@@ -16,7 +16,7 @@ import numpy as np
 
 from almviz.core.base.number_text import listed
 from almviz.core.frames.channels import channel_values
-from almviz.core.frames.fields import ERROR, corners_of, field_values, fields_of
+from almviz.core.frames.fields import ON_DEMAND, corners_of, field_values, fields_of
 from almviz.core.frames.frame import Frame
 from almviz.core.meshes.faces import BODY_NUMBERS, FIXED_FLAGS, Values
 from almviz.core.meshes.isolation import NO_USD, isolated
@@ -128,7 +128,7 @@ def _values(scene: Scene, frame: Frame) -> Values:
     values: dict[tuple[str, str], Any] = {
         (name, str(field.element)): field_values(scene, frame, name)
         for name, field in fields_of(scene).items()
-        if name != ERROR and len(corners_of(scene, field.element))
+        if name not in ON_DEMAND and len(corners_of(scene, field.element))
     }
     for channel in scene.declared.channels.values():
         if channel.on != "row":  # A channel of rows is exported as its field.

@@ -3,6 +3,8 @@
 import dataclasses
 from dataclasses import dataclass
 
+import numpy as np
+
 from almviz.core.base.problem import Problem
 from almviz.core.frames.frame import Frame
 from almviz.core.recording.external_frames import ExternalFrames
@@ -11,7 +13,7 @@ from almviz.core.stepping.phase_frames import Convergence, Stops
 from almviz.core.stepping.stepper import Stepper
 from almviz.record.errors import InputError
 from almviz.record.reader import Channels
-from almviz.solver.arrays import Floats
+from almviz.solver.arrays import Flags, Floats
 from almviz.solver.setup.track import Track
 from almviz.solver.stepping.state import State
 from almviz.solver.stepping.step import Checkpoint
@@ -32,6 +34,12 @@ class ExternalSegment(Segment):
 
     def positions(self, branch: Branch, index: int, checkpoint: Checkpoint) -> Floats:
         return self.frames.positions(index)
+
+    def path(self, branch: Branch, frames: range, vertex: int) -> tuple[Floats, Flags]:
+        return self.frames.path(vertex, frames), np.ones(len(frames), np.bool_)
+
+    def motion(self, branch: Branch, index: int, checkpoint: Checkpoint) -> Frame:
+        return self.frames.motion(index)
 
     def state(self, branch: Branch, index: int, checkpoint: Checkpoint) -> State:
         return self.frames.state(index)

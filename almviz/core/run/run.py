@@ -5,7 +5,7 @@ import dataclasses
 import functools
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from almviz.core.base.problem import Problem
 from almviz.core.frames.events import Event, ParameterEvent
@@ -32,6 +32,15 @@ from almviz.solver.stepping.step import Checkpoint
 _MANY_ROWS = 100_000
 
 
+class Undone(NamedTuple):
+    """Where a run was before an undo."""
+
+    branch: Branch
+    frame: int
+    inputs: Inputs  # of the step that leaves that frame
+    words: str  # what was taken back
+
+
 class Run:
     """A Source that steps. One thread at a time may use it.
 
@@ -56,6 +65,7 @@ class Run:
         self.tree = BranchTree(self.scene, budget, threads)
         self.saved_files: dict[Path, tuple[int, ...]] = {}  # each one's stamp, as this run left it
         self._of_parameters: list[Event] = []  # as far as they have been asked for
+        self.undone: list[Undone] = []  # since the last change, oldest first
         self.twin: Twin | None = None
         self.counterpart: Counterpart | None = None
         self.loader = Loader(self.tree, source) if isinstance(source, Recording) else None
@@ -205,6 +215,7 @@ class Run:
 
     def change(self, changes: Mapping[str, object]) -> None:
         self.set_inputs(changed_inputs(self.scene, self.inputs, changes))
+        self.undone = []
 
     def set_inputs(self, inputs: Inputs) -> None:
         """They hold from this frame on. If it has a future, that starts a branch."""

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from almviz.core.base.problem import Problem
 from almviz.core.frames.frame import Frame
 from almviz.core.recording.own_frames import channels_of_all_rows, channels_of_loaded_rows
@@ -19,7 +21,7 @@ from almviz.core.stepping.phase_frames import (
 )
 from almviz.core.stepping.stepper import Stepper
 from almviz.record.errors import RunError
-from almviz.solver.arrays import Floats
+from almviz.solver.arrays import Flags, Floats
 from almviz.solver.errors import StepError
 from almviz.solver.setup.inputs import Inputs
 from almviz.solver.stepping.state import State
@@ -50,6 +52,16 @@ class SteppedSegment(Segment):
 
     def positions(self, branch: Branch, index: int, checkpoint: Checkpoint) -> Floats:
         return self.state(branch, index, checkpoint).positions
+
+    def path(self, branch: Branch, frames: range, vertex: int) -> tuple[Floats, Flags]:
+        states = [self._kept_state(branch, index) for index in frames]
+        path = [state.positions[vertex] if state else np.full(3, np.nan) for state in states]
+        return np.array(path), np.array([state is not None for state in states])
+
+    def motion(self, branch: Branch, index: int, checkpoint: Checkpoint) -> Frame:
+        state, time = self.state(branch, index, checkpoint), branch.time_of(index)
+        positions, velocities = state.positions.view(), state.velocities.view()
+        return Frame(index=index, time=time, positions=positions, velocities=velocities)
 
     def state(self, branch: Branch, index: int, checkpoint: Checkpoint) -> State:
         known = index

@@ -31,7 +31,7 @@ from almviz.core.run.branch import Branch
 from almviz.core.run.stepped_segment import SteppedSegment
 from almviz.record.errors import RunError
 from almviz.record.files.hdf5 import DamagedError
-from almviz.solver.arrays import Floats
+from almviz.solver.arrays import Flags, Floats
 from almviz.solver.errors import StepError
 from almviz.solver.settings.switches import Contact
 from almviz.solver.stepping.state import State
@@ -62,6 +62,15 @@ class StoredSegment(SteppedSegment):
 
     def positions(self, branch: Branch, index: int, checkpoint: Checkpoint) -> Floats:
         return self.stored.positions(index)
+
+    def path(self, branch: Branch, frames: range, vertex: int) -> tuple[Floats, Flags]:
+        return self.stored.path(vertex, frames), np.ones(len(frames), np.bool_)
+
+    def motion(self, branch: Branch, index: int, checkpoint: Checkpoint) -> Frame:
+        if (velocities := self.stored.channels(index).get("vertex/velocity")) is None:
+            return self.frame(branch, index, checkpoint)
+        time, positions = branch.time_of(index), self.stored.positions(index)
+        return Frame(index=index, time=time, positions=positions, velocities=velocities)
 
     def inside(self, branch: Branch, index: int, number: int, checkpoint: Checkpoint) -> Frame:
         if not self._can_step_again(branch, index, checkpoint):

@@ -1,6 +1,7 @@
 """Builds the arrays of one [[body]] table. Errors are ValueErrors written for users."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,9 +21,17 @@ from almviz.core.scene.keys import (
     read_keys,
     within,
 )
+from almviz.core.scene.materials import MATERIALS, materials_for
 from almviz.core.scene.mesh_body import BodyMesh, mesh_surface
 from almviz.solver.arrays import Floats, Ints
 from almviz.solver.setup.cloth import Drive
+
+_SURFACES: dict[str, Callable[..., tuple[Floats, Ints]]] = {
+    "grid": primitives.grid,
+    "sphere": primitives.capsule,
+    "box": primitives.box,
+    "capsule": primitives.capsule,
+}
 
 
 class BuiltBody(NamedTuple):
@@ -35,7 +44,7 @@ class BuiltBody(NamedTuple):
 
 
 def read_body(table: Table) -> Table:
-    """Return the body's checked keys. Exactly one of grid, mesh and block has a value."""
+    """Return the body's checked keys. Exactly one of mesh and the shapes has a value."""
     spec = read_keys(table, BODY_KEYS, nested=(*SHAPE_KEYS, "drive"))
     given = [name for name in (*SHAPE_KEYS, "mesh") if name in table]
     if not given:
@@ -51,6 +60,7 @@ def read_body(table: Table) -> Table:
             spec[name] = read_keys(table[name], keys) if name in table else None
     if spec["vertex_mass"] and spec["density"]:
         raise ValueError("vertex_mass and density are both given. Keep one.")
+    spec["given"] = set(table)
     drives = table.get("drive", [])
     spec["drive"] = []
     for number, drive in enumerate(drives if isinstance(drives, list) else [drives], 1):
@@ -72,7 +82,7 @@ def declared_vertex_count(spec: Table) -> int:
 @np.errstate(all="ignore")
 def build_body(spec: Table, folder: Path, gravity: tuple[float, ...]) -> BuiltBody:
     """Build a body from the result of `read_body`. A mesh file's name is relative to `folder`."""
-    points, triangles, numbers, notes, tetrahedra = _shape(spec, folder, gravity)
+    points, triangles, numbers, notes, tetrahedra = body_mesh(spec, folder, gravity)
     rest = primitives.place(points, spec["scale"], spec["rotation"], spec["position"])
     areas, volumes = (
         primitives.triangle_areas(rest, triangles),
@@ -85,6 +95,8 @@ def build_body(spec: Table, folder: Path, gravity: tuple[float, ...]) -> BuiltBo
             "Check its size, scale and position, which are in metres."
         )
     count, is_solid = len(rest), len(tetrahedra) > 0
+    if spec["material"]:
+        spec = _with_material(spec, primitives.median_edge(rest, triangles), is_solid=is_solid)
     elements, sizes = (tetrahedra, volumes) if is_solid else (triangles, areas)
     shares = primitives.lumped(elements, sizes, count)
     density = spec["density"] or (DEFAULT_SOLID_DENSITY if is_solid else DEFAULT_DENSITY)
@@ -119,15 +131,24 @@ def build_body(spec: Table, folder: Path, gravity: tuple[float, ...]) -> BuiltBo
     return BuiltBody(arrays, np.where(free[:, None], spec["velocity"], 0.0), drives, notes)
 
 
-def _shape(spec: Table, folder: Path, gravity: tuple[float, ...]) -> BodyMesh:
+def body_mesh(spec: Table, folder: Path, gravity: tuple[float, ...]) -> BodyMesh:
     if spec["mesh"]:
         with within(f"mesh '{spec['mesh']}'"):
             return mesh_surface(spec, folder, gravity)
-    if spec["grid"]:
-        points, triangles = primitives.grid(**spec["grid"])
-        return BodyMesh(points, triangles, np.arange(len(points)))
+    for name, build in _SURFACES.items():
+        if spec[name]:
+            points, triangles = build(**spec[name])
+            return BodyMesh(points, triangles, np.arange(len(points)))
     points, triangles, tetrahedra = primitives.block(**spec["block"])
     return BodyMesh(points, triangles, np.arange(len(points)), tetrahedra=tetrahedra)
+
+
+def _with_material(spec: Table, edge: float, *, is_solid: bool) -> Table:
+    if (name := spec["material"]) not in (possible := materials_for(is_solid=is_solid)):
+        kind = "a solid" if is_solid else "a sheet"
+        raise ValueError(f"{kind} cannot be of {name}. Choose from: {', '.join(possible)}.")
+    keys = MATERIALS[name].keys(is_solid=is_solid, edge=edge)
+    return spec | {key: value for key, value in keys.items() if key not in spec["given"]}
 
 
 def _checked_vertices(named: tuple[int, ...], numbers: Ints, key: str) -> Ints:

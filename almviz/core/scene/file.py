@@ -32,6 +32,12 @@ def bundled_scenes() -> dict[str, Traversable]:
     return dict(sorted(by_name.items(), key=lambda item: (item[0] != DEFAULT_SCENE, item[0])))
 
 
+def about_bundled_scene(name: str) -> tuple[str, str]:
+    """Its title and what to look for, without building it."""
+    document = _parse(bundled_scenes()[name].read_bytes())
+    return str(document["title"]), str(document["look_for"])
+
+
 def scene_path(source: str) -> Path:
     return Path(str(bundled_scenes().get(source.casefold(), source)))
 

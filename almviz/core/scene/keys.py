@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from almviz.core.scene.materials import MATERIALS
 from almviz.record.units import METRES_PER_UNIT
 from almviz.record.wording import suggestion
 from almviz.solver.settings.domains import (
@@ -148,7 +149,14 @@ BLOCK_KEYS: dict[str, Key] = {
     "size": Key(List(POSITIVE, 3), REQUIRED, "Of the whole block, m."),
 }
 
-SHAPE_KEYS = {"grid": GRID_KEYS, "block": BLOCK_KEYS}
+_RADIUS = Key(POSITIVE, REQUIRED, "m")
+SHAPE_KEYS = {
+    "grid": GRID_KEYS,
+    "block": BLOCK_KEYS,
+    "sphere": {"radius": _RADIUS},
+    "box": {"size": Key(List(POSITIVE, 3), REQUIRED, "m")},
+    "capsule": {"radius": _RADIUS, "length": Key(POSITIVE, REQUIRED, "Of its straight part, m.")},
+}
 
 DRIVE_KEYS: dict[str, Key] = {
     "vertices": Key(_VERTICES, None, "The body's own vertices, from 0. By default all of them."),
@@ -194,6 +202,11 @@ BODY_KEYS: dict[str, Key] = {
     "rotation": Key(_VECTOR, _ORIGIN, "Degrees about x, then y, then z. Applied second."),
     "position": Key(_VECTOR, _ORIGIN, "m. Applied last."),
     "velocity": Key(_VECTOR, _ORIGIN, "Of the free vertices at the start, m/s."),
+    "material": Key(
+        Choice(tuple(MATERIALS)),
+        None,
+        "Gives the density and the three stiffnesses, where the body has none of its own.",
+    ),
     "vertex_mass": Key(POSITIVE, None, "kg for each vertex. Give this or `density`."),
     "density": Key(
         POSITIVE,

@@ -45,13 +45,14 @@ def mesh_surface(spec: Table, folder: Path, gravity: Sequence[float]) -> BodyMes
     return _welded(body, lasting, spec["weld"], spec["scale"])
 
 
-def _upright(points: Floats, up: str, gravity: Sequence[float]) -> Floats:
-    """Give the mesh a quarter turn about x, if its up is not the scene's.
+def up_of(gravity: Sequence[float]) -> str:
+    """It is z, unless gravity is mostly along −y. So a slope's gravity tilts nothing."""
+    return "y" if -gravity[1] > max(abs(gravity[0]), abs(gravity[2])) else "z"
 
-    The scene's is z, unless gravity is mostly along −y. So a slope's gravity tilts nothing.
-    """
-    scene_up = "y" if -gravity[1] > max(abs(gravity[0]), abs(gravity[2])) else "z"
-    if up in ("", scene_up):
+
+def _upright(points: Floats, up: str, gravity: Sequence[float]) -> Floats:
+    """Give the mesh a quarter turn about x, if its up is not the scene's."""
+    if up in ("", up_of(gravity)):
         return points
     signs = (1.0, -1.0, 1.0) if up == "y" else (1.0, 1.0, -1.0)
     return points[:, [0, 2, 1]] * signs + 0.0

@@ -18,7 +18,7 @@ def format_value(value: object) -> str:
     if isinstance(value, list | tuple):
         return ",".join(map(format_value, value)) or "[]"
     if isinstance(value, float):
-        short = f"{value:g}"
+        short = f"{value + 0.0:g}"  # The sum turns −0 into 0.
         return short if float(short) == value else repr(value)
     return str(value)
 

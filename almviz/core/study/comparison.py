@@ -148,6 +148,11 @@ class Comparison:
         read = (file for opened in self._opened if opened for file in files_of(opened))
         return [*read, *map(Path, self.study.programs)]
 
+    @property
+    def frame_seconds(self) -> float:
+        """The tick of the runs' common clock: a frame of the one with the highest rate."""
+        return 1 / max(compared.scene.settings.rate for compared in self.compared_runs)
+
     def compute(
         self,
         progress: Callable[[float], object],

@@ -54,6 +54,8 @@ def _hint(session: Session) -> str:
         return f"A spring pulls vertex {pull.vertex} from the next step. Space plays. Esc lets go."
     if frame.provenance:
         return f"{measuring_note(status)} {frame.provenance}".strip()
+    if session.options.tool and frame.index == 0:
+        return "Add bodies, drag their handles, and choose their materials. Space plays."
     hint = ""
     if not (is_at_end or status.playing):
         hint = "Changing a switch here starts a branch, and keeps the old future."
@@ -123,7 +125,7 @@ class Banner(QFrame):
         lines = self.fontMetrics().lineSpacing()
         self._label.setMinimumHeight(2 * lines + 5)
         self._label.setMaximumHeight(5 * lines + 5)
-        self._session = session
+        self._session, self.is_pressing = session, False
         self._problem: Problem | None = None
         session.changed.connect(self.refresh)
 
@@ -136,6 +138,9 @@ class Banner(QFrame):
     def refresh(self) -> None:
         text, level, self._problem = _message(self._session)
         self._label.setText(text)
+        self.is_pressing = level != "info" or bool(
+            self._session.remark or self._session.status.note
+        )
         self.setToolTip(
             tooltip(text) if level != "info" or self._session.remark else ""
         )  # It may not all fit.

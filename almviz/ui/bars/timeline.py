@@ -178,7 +178,7 @@ class TimelineBar(QToolBar):
         self._listed: list[tuple[int, str]] = []
         self.track, self.memory = TimeStrip(session), label(style="muted")
         self.memory.setToolTip(tooltip("Run > Memory for history sets the budget."))
-        self.memory.setMinimumWidth(self.fontMetrics().horizontalAdvance("history 1000 MB"))
+        self.memory.setMinimumWidth(self.fontMetrics().horizontalAdvance("1000 MB in memory"))
         self.memory.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.addWidget(label("Branch ", "muted"))
         self.addWidget(self.branches)
@@ -189,7 +189,7 @@ class TimelineBar(QToolBar):
 
     def refresh(self) -> None:
         status = self._session.status
-        self.memory.setText(f"history {status.history_bytes / MEGABYTE:.0f} MB")
+        self.memory.setText(f"{status.history_bytes / MEGABYTE:.0f} MB in memory")
         if self.branches.view().isVisible():
             return
         listed = [(branch.number, branch.name) for branch in status.branches]

@@ -39,7 +39,15 @@ def fill_run_menu(menu: QMenu, actions: Actions, session: Session) -> None:
     menu.addAction(add("step", "One frame &forward", player.step, "Right", glyph="forward"))
     back = functools.partial(player.act, Run.step_back)
     menu.addAction(add("back", "One frame &back", back, "Left", glyph="back"))
-    menu.addAction(add("phase", "One p&hase forward", by_phase(1), "Shift+Right", short="Phase ›"))
+    menu.addAction(
+        add(
+            "phase",
+            "One p&hase forward, inside the frame",
+            by_phase(1),
+            "Shift+Right",
+            short="Phase ›",
+        )
+    )
     menu.addAction(
         add("phase back", "One phase bac&k", by_phase(-1), "Shift+Left", short="‹ Phase")
     )
@@ -107,7 +115,11 @@ class Toolbar(QToolBar):
         self.field.setSizeAdjustPolicy(Choices.SizeAdjustPolicy.AdjustToContents)
         self.field.setMaximumWidth(150)
         self.field.setMaxVisibleItems(25)
-        self._of_a_field = [actions[name] for name in ("log", "hold")]
+        self.scale = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.scale.setText("Scale ▾")
+        self.scale.setToolTip(tooltip("The scale and the range of the colours."))
+        self.scale.setStyleSheet("QToolButton::menu-indicator { image: none }")
+        self.scale.addActions([actions[name] for name in ("log", "hold", "range", "worst of run")])
         self.clock, room = SteadyLabel("strong"), QWidget()
         room.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self._play_look: tuple[str, str] | None = None
@@ -124,17 +136,14 @@ class Toolbar(QToolBar):
         self.addSeparator()
         self.addWidget(self.clock)
         self.addWidget(room)
-        self.addWidget(label("Colour ", "muted"))
+        self.addWidget(label("Colour by ", "muted"))
         self.addWidget(self.field)
-        self.addActions([actions["worst"], *self._of_a_field])
+        self.addWidget(self.scale)
+        self.addAction(actions["worst"])
         self.addSeparator()
         self.addActions([actions[name] for name in ("oblique", "top", "side")])
         self.addSeparator()
-        self.addAction(actions["export"])
-        for name in ("open", "export"):
-            button = self.widgetForAction(actions[name])
-            assert isinstance(button, QToolButton)
-            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.addActions([actions["export"], actions["search"]])
         session.changed.connect(self.refresh)
 
     def refresh(self) -> None:
@@ -156,5 +165,4 @@ class Toolbar(QToolBar):
                 self.field.setItemData(place, about, Qt.ItemDataRole.ToolTipRole)
         if not self.field.view().isVisible():  # else the user is choosing
             self.field.setCurrentIndex(self._fields.index(field))
-        for action in self._of_a_field:
-            action.setEnabled(field is not None)
+        self.scale.setEnabled(field is not None)

@@ -34,6 +34,7 @@ from almviz.ui.session.actions import Actions
 from almviz.ui.session.session import Session
 from almviz.ui.session.waiting import Waiting
 from almviz.ui.widgets.controls import label, restyle, tooltip
+from almviz.ui.widgets.preferences import Preferences
 from almviz.ui.windows.launcher import Launcher
 
 _HELP = (
@@ -108,7 +109,9 @@ class DiffDialog(QDialog):
         )
 
         def ask() -> None:
-            if path := QFileDialog.getOpenFileName(self, f"Run {name}", "", _KINDS)[0]:
+            if path := QFileDialog.getOpenFileName(
+                self, f"Run {name}", Preferences.current.folder("open"), _KINDS
+            )[0]:
                 self.add_file(path, box)
 
         button.clicked.connect(ask)
@@ -118,7 +121,9 @@ class DiffDialog(QDialog):
         return box
 
     def _ask_for_noise(self) -> None:
-        self.noise = QFileDialog.getOpenFileNames(self, "Runs of the noise", "", _KINDS)[0]
+        self.noise = QFileDialog.getOpenFileNames(
+            self, "Runs of the noise", Preferences.current.folder("open"), _KINDS
+        )[0]
         self._noise_button.setText(
             counted(len(self.noise), "file") if self.noise else "None: seeds or rounding"
         )

@@ -8,20 +8,19 @@ import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import numpy as np
-from PIL.Image import Image
 from platformdirs import user_data_path
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QApplication, QDockWidget, QFileDialog, QMenu
 
 from almviz.core.analysis.exports import write_obj
-from almviz.core.meshes.formats import MESH_SUFFIXES
+from almviz.core.meshes.formats import MESH_SUFFIXES, is_mesh
 from almviz.core.recording.bookmark import Bookmark
 from almviz.core.run.command import run_command
 from almviz.core.run.exporting import export_run
 from almviz.core.run.opening import open_source, overrides_of
 from almviz.core.run.run import Run
 from almviz.core.run.saving import DEFAULT_ROWS_BUDGET
+from almviz.core.scene.drafting import why_not_drafted
 from almviz.core.scene.file import bundled_scenes
 from almviz.core.scene.saving import save_scene
 from almviz.core.sequences.cache_frames import MeshNeededError
@@ -32,15 +31,19 @@ from almviz.record.errors import AlmvizError, RunError
 from almviz.record.schema import RECORDING_SUFFIX, is_recording
 from almviz.report.run_pages import write_run
 from almviz.solver.stepping.step import Checkpoint
+from almviz.ui.menus.movie_dialog import MovieDialog
 from almviz.ui.menus.picture_dialog import PictureDialog, copy_picture
+from almviz.ui.menus.watching import WatchDialog
 from almviz.ui.panels.plot import PlotPanel
 from almviz.ui.panels.viewport import Viewport
 from almviz.ui.session.actions import Actions
+from almviz.ui.session.building import Builder
 from almviz.ui.session.session import Session
 from almviz.ui.widgets.dialogs import (
     ask_for_budget,
     ask_for_file,
     ask_for_notes,
+    ask_to_open,
     choose,
     confirm,
     save_as,
@@ -49,17 +52,19 @@ from almviz.ui.widgets.dialogs import (
 )
 from almviz.ui.widgets.graph import add_plot_menu
 from almviz.ui.widgets.preferences import Preferences
-from almviz.view.animation import GIF_SIZE, gif_times, held_over, save_gif
 from almviz.view.saved_look import with_look
 from almviz.view.sizes import DEFAULT_SIZE
 
 
 class FileMenu(QObject):
+    built = Signal()  # A dropped mesh is about to join the scene.
+
     def __init__(
         self,
         menu: QMenu,
         actions: Actions,
         session: Session,
+        builder: Builder,
         viewport: Viewport,
         preferences: Preferences,
     ) -> None:
@@ -67,7 +72,9 @@ class FileMenu(QObject):
         self._session, self._preferences, self._viewport = session, preferences, viewport
         self._window = window = viewport.window()
         self.picture_dialog = PictureDialog(session, viewport, window)
-        self._report_notes = ""
+        self.movie_dialog = MovieDialog(session, viewport, window)
+        self.watch_dialog = WatchDialog(session, window, self.may_drop_all)
+        self._builder, self._report_notes = builder, ""
 
         def copy() -> None:
             copy_picture(session, viewport.picture(DEFAULT_SIZE))
@@ -75,6 +82,7 @@ class FileMenu(QObject):
         add = actions.add
         menu.addAction(add("open", "&Open…", self._ask_to_open, "Ctrl+O", glyph="open"))
         menu.addAction(add("open folder", "Open a fol&der of meshes…", self._ask_for_folder))
+        menu.addAction(add("watch", "Watch a pro&gram…", self.watch_dialog.ask))
         session.unit_chosen.connect(self._open_in_unit)
         bundled = menu.addMenu("&Bundled scenes")
         for name in bundled_scenes():
@@ -82,7 +90,15 @@ class FileMenu(QObject):
         self.recent = menu.addMenu("&Recent files")
         menu.addSeparator()
         menu.addAction(add("save", "&Save the run as…", self._ask_to_save, "Ctrl+S"))
-        menu.addAction(add("save scene", "Save the sce&ne as…", self._ask_to_save_scene))
+        menu.addAction(
+            add(
+                "save scene",
+                "Save the sce&ne as…",
+                self._ask_to_save_scene,
+                "Ctrl+Shift+S",
+                short="Save as…",
+            )
+        )
         session.changed.connect(
             lambda: actions["save scene"].setEnabled(session.status.scene.recipe is not None)
         )
@@ -94,7 +110,9 @@ class FileMenu(QObject):
             add("export", "&Export picture…", ask, "Ctrl+E", short="Export", glyph="picture")
         )
         menu.addAction(add("report", "Export a repor&t as HTML…", self._ask_for_report))
-        menu.addAction(add("gif", "Export the run as &GIF…", self._ask_for_gif))
+        menu.addAction(
+            add("video", "Export a v&ideo or a GIF…", self.movie_dialog.ask_for_run, "Ctrl+Shift+E")
+        )
         menu.addAction(add("obj", "Export the &frame as OBJ…", self._ask_for_obj))
         for name, text in (("pvd", "Para&View (.pvd)"), ("usdc", "Blender (&USD)")):
             ask_where = functools.partial(self._ask_to_export, f".{name}")
@@ -115,7 +133,28 @@ class FileMenu(QObject):
             question = f"The run has changed since {name} was saved. Drop the changes?"
         return not status.is_unsaved or confirm(self._window, "Unsaved changes", question)
 
-    def open(self, source: str, overrides: Sequence[tuple[str, object]] = ()) -> None:
+    def may_drop_all(self) -> bool:
+        """The same for the run, and for a scene that is being built."""
+        question = "The scene that you have built has not been saved. Drop it?"
+        is_safe = not self._builder.draft or confirm(self._window, "Unsaved scene", question)
+        return is_safe and self.may_drop_run()
+
+    def take_dropped(self, paths: Sequence[str]) -> None:
+        """A mesh joins a scene that is being built, or another mesh. Anything else is opened."""
+        session, (first, *others) = self._session, paths
+        scene = session.status.scene
+        is_open_to_more = session.options.tool or self._builder.has_begun or is_mesh(scene.source)
+        if is_open_to_more and not why_not_drafted(scene) and is_mesh(first):
+            others = list(paths)
+        elif not (self.open(first) and is_mesh(first)):
+            return
+        session.catch_up()
+        for path in filter(is_mesh, others):
+            self.built.emit()
+            self._builder.add_mesh(Path(path))
+
+    def open(self, source: str, overrides: Sequence[tuple[str, object]] = ()) -> bool:
+        """Returns whether it was opened."""
         progress = functools.partial(with_progress, self._window, "Reading the frames…")
         try:
             opened = open_source(source, overrides, progress, may_grow=True)
@@ -124,44 +163,42 @@ class FileMenu(QObject):
         except AlmvizError as error:
             if isinstance(error.__cause__, MeshNeededError):
                 title, folder = f"The mesh of {Path(source).name}", str(Path(source).parent)
-                if mesh := self._choose_file(title, folder, "Meshes", MESH_SUFFIXES):
-                    self.open(source, [*overrides, ("mesh", mesh)])
+                if mesh := ask_to_open(self._window, title, "Meshes", MESH_SUFFIXES, folder):
+                    return self.open(source, [*overrides, ("mesh", mesh)])
             elif not isinstance(several := error.__cause__, SeveralSeriesError):
                 show_error(self._window, "Cannot open the file", str(error))
             elif series := choose(self._window, "Open", "Which series?", several.sources):
-                self.open(series, overrides)
+                return self.open(series, overrides)
         else:
-            if self.may_drop_run():
+            if self.may_drop_all():
                 self._session.player.open(opened)
                 self._remember(source)
+                return True
+        return False
 
     def _open_in_unit(self, unit: str) -> None:
         scene = self._session.status.scene
         others = [pair for pair in overrides_of(scene) if pair[0].casefold() != "unit"]
         self.open(scene.source, [*others, ("unit", unit)])
 
-    def _last_folder(self) -> str:
-        return "".join(str(Path(path).parent) for path in self._preferences.recent_files[:1])
-
-    def _choose_file(self, title: str, folder: str, kind: str, suffixes: Sequence[str]) -> str:
-        patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in suffixes)
-        kinds = f"{kind} ({patterns});;All files (*)"
-        hidden = QFileDialog.Option.HideNameFilterDetails  # They are too many to read.
-        return QFileDialog.getOpenFileName(self._window, title, folder, kinds, options=hidden)[0]
-
     def _ask_to_open(self) -> None:
         suffixes = (".toml", RECORDING_SUFFIX, *FRAMES_SUFFIXES, *MESH_SUFFIXES)
         kind = "Scenes, recordings and meshes"
-        if path := self._choose_file("Open", self._last_folder(), kind, suffixes):
+        if path := ask_to_open(self._window, "Open", kind, suffixes):
             self.open(path)
 
     def _ask_for_folder(self) -> None:
         title = "Open a folder of numbered meshes"
-        if folder := QFileDialog.getExistingDirectory(self._window, title, self._last_folder()):
+        if folder := QFileDialog.getExistingDirectory(
+            self._window, title, self._preferences.folder("open")
+        ):
+            self._preferences.save_folder("open", Path(folder).parent)
             self.open(folder)
 
     def rescue(self) -> None:
         """Save what would be lost in the user's data folder, for an end that cannot ask."""
+        if draft := self._builder.keep_draft():
+            print(f"almviz: note: the scene that was being built is in {draft}.", file=sys.stderr)
         if self._session.status.is_unsaved:
             folder = user_data_path("almviz", appauthor=False) / "rescued"
             name = self._file_name(f"-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
@@ -189,34 +226,6 @@ class FileMenu(QObject):
             if isinstance(graph := dock.widget(), PlotPanel):
                 add_plot_menu(self.plots, dock.windowTitle(), graph)
 
-    def save_gif(self, path: Path) -> None:
-        """Save the branch in view as a GIF, with the window's own camera and overlays."""
-        session, stage = self._session, self._viewport.stage
-        series, index = session.status.series, session.status.frame.index
-
-        def picture(time: float) -> Image:
-            session.go_to_frame(series.frame_at(time))
-            return self._viewport.picture(GIF_SIZE)
-
-        times, options = gif_times(*series["time"][[-1, 0]]), session.options
-        try:
-            frames = [*map(series.frame_at, times)]
-            session.view(
-                held_range=session.perform(
-                    lambda run, check: held_over(run, frames, options, check)
-                )
-            )
-            session.go_to_frame(series.frames - 1)
-            stage.framed = np.concatenate(
-                [session.status.scene.start, session.status.frame.drawn_positions]
-            )
-            save_gif(map(picture, with_progress(self._window, "Drawing the run…", times)), path)
-        finally:
-            stage.framed = None
-            session.view(held_range=options.held_range)
-            session.go_to_frame(index)
-        session.say(f"Saved {path}.")
-
     def save_report(self, path: Path, notes: str) -> None:
         """Write the report of the whole branch in view."""
 
@@ -243,7 +252,9 @@ class FileMenu(QObject):
         status = self._session.status
         save_scene(status.scene, status.settings, path)
         self._remember(str(path))
-        if status.series.frames == 1:  # nothing is lost, and edits to the file will now show
+        self._builder.note_saved(path)
+        # Edits to the file will then show. A draft's run is played again as easily as it was.
+        if status.series.frames == 1 or (self._builder.has_begun and not status.is_unsaved):
             self.open(str(path))
         self._session.say(f"Saved the scene and its switches as {path}.")
 
@@ -268,14 +279,10 @@ class FileMenu(QObject):
     def _ask_to_save_scene(self) -> None:
         save_as(self._window, "Save the scene", self._file_name(".toml"), self.save_scene)
 
-    def _ask_for_gif(self) -> None:
-        self._session.player.set_playing(False)
-        save_as(self._window, "Export the run", self._file_name(".gif"), self.save_gif)
-
     def _ask_to_save(self) -> None:
         self._session.player.set_playing(False)
         name = self._file_name(RECORDING_SUFFIX)
-        if path := ask_for_file(self._window, "Save the run", name, "Recordings"):
+        if path := ask_for_file(self._window, "Save the run", name):
             self.save(path)
 
     def _ask_rows_budget(self) -> None:

@@ -2,14 +2,16 @@
 
 import html
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSize, Qt, QUrl
 from PySide6.QtWidgets import QDialog, QMainWindow, QMenu, QMessageBox, QTextBrowser, QVBoxLayout
 
 from almviz.record.version import VERSION
+from almviz.ui.menus.search import commands_in, menus_of
 from almviz.ui.session.actions import Actions
-from almviz.ui.widgets.key_names import key_name, with_modifier
+from almviz.ui.widgets.key_names import with_modifier
+from almviz.ui.windows.manual import ManualWindow
 
-_COLUMNS, _SIZE = 3, QSize(1140, 560)
+_COLUMNS, _SIZE = 3, QSize(1220, 680)
 _ABOUT = (
     f"<h3>almviz {VERSION}</h3><p>A visual debugger for cloth contact.</p>"
     "<p>Its solver is an independent CPU implementation of Vertex Block Descent with "
@@ -25,18 +27,9 @@ def _mouse() -> dict[str, str]:
         with_modifier("Ctrl", "drag"): "Pull a vertex",
         with_modifier("Shift", "drag"): "Pan, as does a middle drag",
         "Wheel": "Zoom, as does a right drag",
+        "Right click": "What can be done there",
         "Double click": "Zoom a plot out",
     }
-
-
-def _keys(menu: QMenu) -> dict[str, str]:
-    keys: dict[str, str] = {}
-    for action in menu.actions():
-        if isinstance(inner := action.menu(), QMenu):
-            keys |= _keys(inner)
-        elif not action.shortcut().isEmpty():
-            keys[key_name(action.shortcut())] = action.text().replace("&", "").rstrip("…")
-    return keys
 
 
 class KeysDialog(QDialog):
@@ -47,9 +40,8 @@ class KeysDialog(QDialog):
         self.setWindowTitle("Mouse and keys")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         groups = {"Mouse": _mouse()}
-        for title in window.menuBar().actions():
-            if isinstance(menu := title.menu(), QMenu):
-                groups[title.text().replace("&", "")] = _keys(menu)
+        for menu, title in menus_of(window):
+            groups[title] = {c.keys: c.text.rstrip("…") for c in commands_in(menu, title) if c.keys}
         columns: list[list[str]] = [[] for _ in range(_COLUMNS)]
         for name, keys in sorted(groups.items(), key=lambda group: -len(group[1])):
             column = min(columns, key=len)
@@ -70,6 +62,14 @@ class KeysDialog(QDialog):
 
 
 def fill_help_menu(menu: QMenu, actions: Actions, window: QMainWindow) -> None:
+    def read(page: str) -> None:
+        manual = window.findChild(ManualWindow) or ManualWindow(window)
+        manual.show()
+        manual.raise_()
+        manual.follow(QUrl(page))
+
+    actions.add_to(menu, "tutorial", "&Tutorial", lambda: read("tutorial.md"))
+    actions.add_to(menu, "manual", "&Manual", lambda: read("window.md"))
     menu.addAction(actions.add("keys", "Mouse and &keys", lambda: KeysDialog(window).show(), "F1"))
     menu.addAction(
         actions.add("about", "&About", lambda: QMessageBox.about(window, "almviz", _ABOUT))

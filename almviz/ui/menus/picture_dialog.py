@@ -11,8 +11,6 @@ from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QFormLayout,
-    QHBoxLayout,
-    QSpinBox,
     QWidget,
 )
 
@@ -20,10 +18,10 @@ from almviz.record.errors import AlmvizError
 from almviz.ui.panels.viewport import Viewport
 from almviz.ui.session.session import Session
 from almviz.ui.widgets.caption_labels import to_qimage
-from almviz.ui.widgets.controls import label
+from almviz.ui.widgets.controls import label, pair, size_boxes
 from almviz.ui.widgets.dialogs import ask_for_file
 from almviz.view.picture import save_png
-from almviz.view.sizes import DEFAULT_SIZE, LARGEST_SIDE, SMALLEST_SIDE
+from almviz.view.sizes import DEFAULT_SIZE
 
 
 def window_picture(viewport: Viewport, size: tuple[int, int], backdrop: str) -> Image.Image:
@@ -60,14 +58,7 @@ class PictureDialog(QDialog):
         self.content = QComboBox()
         self.content.addItems(["3D view", "Whole window"])
         self.content.activated.connect(self._match_window_shape)
-        self.sides = [QSpinBox(suffix=" px") for _ in DEFAULT_SIZE]
-        size = QHBoxLayout()
-        for box, side, name in zip(self.sides, DEFAULT_SIZE, ("Width", "Height"), strict=True):
-            box.setRange(SMALLEST_SIDE, LARGEST_SIDE)
-            box.setValue(side)
-            box.setToolTip(name)
-            size.addWidget(box, 1)
-        size.insertWidget(1, label("×"))
+        self.sides = size_boxes(DEFAULT_SIZE)
         self.remark = label(style="muted", wrap=True)
 
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
@@ -79,7 +70,7 @@ class PictureDialog(QDialog):
 
         form = QFormLayout(self)
         form.addRow("Picture of", self.content)
-        form.addRow("Size", size)
+        form.addRow("Size", pair(self.sides[0], "×", self.sides[1]))
         form.addRow(self.remark)
         form.addRow(buttons)
         self.copy.setAutoDefault(False)
@@ -110,7 +101,7 @@ class PictureDialog(QDialog):
     def _save(self) -> None:
         status = self._session.status
         name = f"{Path(status.scene.source).stem}-frame-{status.frame.index}.png"
-        path = ask_for_file(self, "Save picture", name, "PNG pictures")
+        path = ask_for_file(self, "Save picture", name)
         if path is None:
             return
         try:

@@ -74,7 +74,8 @@ class StudyDialog(QDialog):
         self._kind, self._session, self._start = kind, session, start
         self.setWindowTitle("Compare" if kind is Comparison else "Scan")
         self.setMinimumWidth(600)
-        self.preset = Choices([*_PRESETS[kind], _THIS_SCENE], self._use_preset, "")
+        self.preset = Choices([_THIS_SCENE, *_PRESETS[kind]], self._use_preset, "")
+        self._made_for: object = None
         self.sources, self.fixed = QLineEdit(), QLineEdit(placeholderText="KEY=VALUE KEY=VALUE")
         self.sources.setToolTip(
             tooltip(f"A file, in quotes if need be, or: {', '.join(bundled_scenes())}.")
@@ -102,7 +103,16 @@ class StudyDialog(QDialog):
         buttons.rejected.connect(self.reject)
         form.addRow(buttons)
         self.run_button.setDefault(True)
-        self._use_preset(self.preset.currentText())
+
+    def ask(self) -> None:
+        """It starts from what is open. While that stays the same, so does what was typed."""
+        status = self._session.status
+        if self._made_for != (made_for := (status.scene, status.settings)):
+            self._made_for = made_for
+            is_as_bundled = not status.scene.overrides and status.settings == status.scene.settings
+            self.preset.setCurrentIndex(int(status.scene.source == DEFAULT_SCENE and is_as_bundled))
+            self._use_preset(self.preset.currentText())
+        self.open()
 
     def _add_line(self, form: QFormLayout, number: int) -> tuple[QComboBox, QLineEdit]:
         key = QComboBox(editable=True)
@@ -202,7 +212,7 @@ def fill_study_menu(menu: QMenu, actions: Actions, session: Session, launcher: L
         if session.status.can_step:
             if kind not in dialogs:
                 dialogs[kind] = StudyDialog(kind, session, launcher.show_study, menu.parentWidget())
-            dialogs[kind].open()
+            dialogs[kind].ask()
         else:
             session.say("A study needs the solver, which is not ready yet.")
 

@@ -53,7 +53,7 @@ def fill_typing_items(menu: QMenu, actions: Actions, docks: Callable[[], Docks])
 
     def typing_in(dock: str, field_of: Callable[[Docks], QLineEdit]) -> Callable[[], None]:
         def focus() -> None:
-            docks().reveal(dock)
+            docks().inspect("Vertex") if dock == "vertex" else docks().reveal(dock)
             field = field_of(docks())
             field.activateWindow()
             field.setFocus()
@@ -76,9 +76,11 @@ def fill_panel_items(menu: QMenu, actions: Actions, session: Session, docks: Doc
     actions["follow"].triggered.connect(lambda: docks.reveal("followed"))
     actions["section"].triggered.connect(lambda: docks.reveal("bodies"))
     menu.addSeparator()
-    menu.addMenu("&Panels").addActions([dock.toggleViewAction() for dock in docks.all.values()])
+    panels = menu.addMenu("&Panels")
+    for name, dock in docks.all.items():  # The cross on a panel closes it.
+        panels.addAction(dock.windowTitle(), functools.partial(docks.reveal, name))
     _add_choices(menu.addMenu("Th&eme"), actions, session, "theme", PALETTES)
-    menu.addAction(actions.add("reset layout", "&Reset the layout", docks.arrange))
+    menu.addAction(actions.add("reset layout", "&Reset the layout", docks.reset))
 
 
 def _add_choices(

@@ -1,6 +1,4 @@
-"""The list of bodies, with what changes them and looks inside them."""
-
-import functools
+"""The list of bodies, with what hides them and looks inside them."""
 
 import numpy as np
 from PySide6.QtCore import QSize, Qt
@@ -13,21 +11,19 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
 )
 
-from almviz.core.analysis.body_facts import body_facts
 from almviz.core.scene.scene import Scene
 from almviz.record.schema import EVERY_WORLD
-from almviz.ui.panels.body_editor import BodyEditor
 from almviz.ui.panels.panel import Panel
 from almviz.ui.panels.section_controls import SectionControls
 from almviz.ui.session import bodies
 from almviz.ui.session.session import Session
-from almviz.ui.widgets.controls import Choices, button, label, tooltip
+from almviz.ui.widgets.controls import Choices, button, tooltip
 from almviz.ui.widgets.theme import icon
 
 _NAME, _VERTICES, _FADE = range(3)
 _ALL_WORLDS = "All worlds"
 _SWATCH = QSize(11, 11)
-_LINES_IN_VIEW = 6  # On a small screen, the panel scrolls before the list shows fewer.
+_LINES_IN_VIEW = 4  # On a small screen, the panel scrolls before the list shows fewer.
 _TICKS = {True: Qt.CheckState.Checked, False: Qt.CheckState.Unchecked}
 
 
@@ -58,15 +54,13 @@ class BodiesPanel(Panel):
             listing.headerItem().setToolTip(column, tooltip(text))
         listing.setIconSize(_SWATCH)
         listing.itemChanged.connect(self._tick)
-        listing.itemSelectionChanged.connect(self._describe)
+        listing.itemSelectionChanged.connect(self._choose)
         listing.itemDoubleClicked.connect(isolate.trigger)
-        self.facts, self.section = label(style="muted", wrap=True), SectionControls(session, cut)
-        self.editor = BodyEditor(session)
+        self.section = SectionControls(session, cut)
         self._worlds: list[int] = []
         self.world = Choices([], self._show_world, tooltip("Hide the bodies of all other worlds."))
         self._items: list[QTreeWidgetItem] = []
         self._listed: Scene | None = None
-        self._vertex: int | None = None
 
         buttons, below = QHBoxLayout(), QVBoxLayout()
         buttons.setSpacing(3)
@@ -75,8 +69,6 @@ class BodiesPanel(Panel):
         buttons.addStretch()
         below.setContentsMargins(8, 0, 8, 4)
         below.setSpacing(3)
-        below.addWidget(self.editor)
-        below.addWidget(self.facts)
         below.addWidget(self.section)
         below.addLayout(buttons)
         layout = QVBoxLayout(self)
@@ -86,31 +78,21 @@ class BodiesPanel(Panel):
         layout.addWidget(listing, 1)
         layout.addLayout(below)
 
-    def chosen_bodies(self) -> list[int]:
-        """Those that are selected in the list, or else the selected vertex's."""
-        self.refresh()
-        return [number for number, item in enumerate(self._items) if item.isSelected()]
-
     def refresh(self) -> None:
         scene, options = self.session.status.scene, self.session.options
         self.listing.blockSignals(True)
         if scene is not self._listed:
-            self._listed, self._vertex = scene, None
+            self._listed = scene
             self._fill()
         for number, colour in enumerate(options.palette.body_colours(scene)):
             item = self._items[number]
             item.setIcon(_NAME, icon("dot", colour))
             item.setCheckState(_NAME, _TICKS[number not in options.hidden])
             item.setCheckState(_FADE, _TICKS[number in options.faded | options.cleared])
+            item.setSelected(number in options.bodies)
         self.listing.blockSignals(False)
-        if options.vertex != self._vertex and options.vertex is not None:
-            self.listing.clearSelection()
-            self.listing.setCurrentItem(item := self._items[scene.cloth.body[options.vertex]])
-            item.setSelected(True)
-        self._vertex = options.vertex
         lines = min(len(self._items), _LINES_IN_VIEW) * self.listing.sizeHintForRow(0)
         self.listing.setMinimumHeight(self.listing.header().sizeHint().height() + lines)
-        self._describe()
         self.section.refresh()
         shown = set(np.delete(bodies.worlds_of(scene), list(options.hidden)).tolist())
         own = shown - {EVERY_WORLD}
@@ -136,14 +118,9 @@ class BodiesPanel(Panel):
             self._items.append(item)
         self.listing.addTopLevelItems(self._items)
 
-    def _describe(self) -> None:
-        chosen = [number for number, item in enumerate(self._items) if item.isSelected()]
-        self.editor.show_bodies(chosen)
-        self.facts.setText(
-            _facts(self.session.status.edited_scene, chosen[0])
-            if chosen
-            else "Select a body to read and change it."
-        )
+    def _choose(self) -> None:
+        chosen = tuple(number for number, item in enumerate(self._items) if item.isSelected())
+        self.session.view(bodies=chosen)
 
     def _tick(self, item: QTreeWidgetItem, column: int) -> None:
         body, is_ticked = [self._items.index(item)], item.checkState(column) == _TICKS[True]
@@ -151,8 +128,3 @@ class BodiesPanel(Panel):
             bodies.set_hidden(self.session, body, not is_ticked)
         else:
             bodies.set_faded(self.session, body, is_ticked)
-
-
-@functools.lru_cache(maxsize=4)
-def _facts(scene: Scene, number: int) -> str:
-    return ". ".join(body_facts(scene, number)) + "."

@@ -16,11 +16,11 @@ from almviz.ui.widgets.controls import TextField, label, restyle, tooltip
 
 # Each key's label for cloth, and for a solid.
 _LABELS = {
-    "vertex_mass": ("kg/vertex", "kg/vertex"),
-    "density": ("kg/m²", "kg/m³"),
-    "stretch_stiffness": ("Stretch", "μ, Pa"),
-    "area_stiffness": ("Area", "λ, Pa"),
-    "bend_stiffness": ("Bend", "Bend"),
+    "vertex_mass": ("Vertex mass, kg", "Vertex mass, kg"),
+    "density": ("Density, kg/m²", "Density, kg/m³"),
+    "stretch_stiffness": ("Stretch, N/m", "Shear μ, Pa"),
+    "area_stiffness": ("Area, N/m", "Volume λ, Pa"),
+    "bend_stiffness": ("Bending, N", "Bending, N"),
 }
 _HOW = "It acts from the next step. Clear it to have the scene's value again."
 
@@ -37,7 +37,7 @@ class BodyEditor(QWidget):
         grid.setSpacing(3)
         for place, name in enumerate([*_LABELS, GRAVITY]):
             is_gravity = name == GRAVITY
-            title, field = label("Gravity"), TextField(takes_spaces=is_gravity)
+            title, field = label("Gravity, m/s²"), TextField(takes_spaces=is_gravity)
             self._titles[name], self.fields[name] = title, field
             field.setAccessibleName(name)
             field.setAlignment(Qt.AlignmentFlag.AlignRight)

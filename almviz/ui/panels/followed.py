@@ -76,7 +76,7 @@ class FollowedPlot(TimePlot):
         axis.setWidth(78 if is_regime else 52)
         if followed is None:
             self.pair.clear()
-            self.show_lines({}, empty="Choose a row in the Rows table,\nand press Follow.")
+            self.show_lines({}, empty="Choose a row,\nand press Plot in time.")
             return
         waiting = "pause to fill in" if status.playing else "stepping through"
         self.pair.setText(

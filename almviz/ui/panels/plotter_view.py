@@ -39,7 +39,7 @@ class StageView(PlotterView):
         self.stage = Stage(self.plotter)
         # Callouts follow the camera. It changes many times in one move, so they wait their turn.
         self._camera_moved = QTimer(self, singleShot=True, interval=0)
-        self._camera_moved.timeout.connect(self._place_callouts)
+        self._camera_moved.timeout.connect(self._follow_camera)
         self._observer = self.stage.camera.AddObserver("ModifiedEvent", self._note_camera)
 
     def shut_down(self) -> None:
@@ -53,6 +53,16 @@ class StageView(PlotterView):
 
     def _note_camera(self, *_: object) -> None:
         self._camera_moved.start()
+
+    def _follow_camera(self) -> None:
+        if self.stage.subject and self.stage.suit_zoom():
+            self._place_plates()
+            self.plotter.render()
+        else:
+            self._place_callouts()
+
+    def _place_plates(self) -> None:
+        raise NotImplementedError
 
     def _place_callouts(self) -> None:
         raise NotImplementedError

@@ -4,10 +4,12 @@ import math
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 
+from almviz.ui.panels.build_pointer import BuildPointer
 from almviz.ui.panels.grip import Grip
+from almviz.ui.session.building import Builder
 from almviz.ui.session.session import Session
 from almviz.ui.widgets.controls import label
 from almviz.view.picking import nearest_row, pixels_per_margin, vertex_readings
@@ -61,10 +63,13 @@ class Orbit:
 
 
 class Pointer(QObject):
-    def __init__(self, session: Session, plotter: Any, stage: Stage) -> None:
+    menu_wanted = Signal(QPoint, bool)  # on the screen, and whether a body is there
+
+    def __init__(self, session: Session, builder: Builder, plotter: Any, stage: Stage) -> None:
         super().__init__(plotter)
         self._session, self._plotter, self._stage = session, plotter, stage
         self._orbit = Orbit(plotter, stage)
+        self._building = BuildPointer(builder, plotter, stage)
         self._grip = Grip(session, plotter, stage, self._vertex_at)
         self._pressed_at: QPointF | None = None
         self._resting_at: QPointF | None = None
@@ -74,6 +79,8 @@ class Pointer(QObject):
         self.readout.hide()
         self._timer = QTimer(self, singleShot=True, interval=_HOVER_MS)
         self._timer.timeout.connect(self._read_out)
+        # After a flight, the pointer rests on something that the user did not point at.
+        session.flight_wanted.connect(lambda _: self._rest_at(None))
         plotter.setMouseTracking(True)
 
     def takes(self, event: QEvent) -> bool:
@@ -84,6 +91,9 @@ class Pointer(QObject):
             self._rest_at(None)
         if not isinstance(event, QMouseEvent):
             return _is_vtk_key(event)
+        if self._building.takes(event):
+            self._rest_at(None)
+            return True
         self._track(event)
         return self._grip.takes(event, is_drag=self._pressed_at is None) or self._orbit.takes(event)
 
@@ -105,6 +115,20 @@ class Pointer(QObject):
             self._pressed_at = None
             if event.button() == Qt.MouseButton.LeftButton:
                 self._pick(where, wants_row=bool(event.modifiers() & _Modifier.ControlModifier))
+            elif event.button() == Qt.MouseButton.RightButton:
+                if (
+                    vertex := self._vertex_at(where)
+                ) is not None and self._session.options.row is None:
+                    self._select(vertex)
+                self.menu_wanted.emit(event.globalPosition().toPoint(), vertex is not None)
+
+    def _select(self, vertex: int | None) -> None:
+        """While a scene is built, a click selects a body."""
+        if (subject := self._stage.subject) and subject.is_being_built:
+            bodies = () if vertex is None else (int(subject.scene.cloth.body[vertex]),)
+            self._session.view(vertex=None, row=None, bodies=bodies)
+        else:
+            self._session.select(vertex)
 
     def _vertex_at(self, where: QPointF) -> int | None:
         ratio = self._plotter.devicePixelRatioF()
@@ -131,7 +155,7 @@ class Pointer(QObject):
             if is_plain or (wants_row and distance <= _NEAR_A_ROW):
                 self._session.choose_row(int(subject.frame.rows.keys[row]))
                 return
-        self._session.select(vertex)
+        self._select(vertex)
 
     def _rest_at(self, where: QPointF | None) -> None:
         self._resting_at = where
@@ -144,6 +168,8 @@ class Pointer(QObject):
         where, subject = self._resting_at, self._stage.subject
         if where is None or not subject or (vertex := self._vertex_at(where)) is None:
             return
+        if subject.is_being_built or subject.scene.cloth.body[vertex] in subject.options.cleared:
+            return  # The card would cover the handles, or what this body was faded to show.
         readings = vertex_readings(subject.scene, subject.frame, vertex)
         lines = [f"Vertex {vertex} of {subject.scene.body_of(vertex).name}"]
         self.readout.setText("\n".join(lines + [f"{k}: {v}" for k, v in readings.items()]))

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import (
     QFrame,
     QGridLayout,
     QHBoxLayout,
+    QScrollArea,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -204,6 +205,19 @@ class SwitchesPanel(Panel):
                 layout.addWidget(self.sections[group])
             layout.addWidget(box)
         layout.addStretch()
+
+    def go_to(self, name: str) -> None:
+        """Unfold a switch, scroll to it, and give it the keyboard."""
+        if section := self.sections.get(SWITCHES[name].group):
+            section.setChecked(True)
+        editor = self.editors[name]
+        fields = [
+            w for w in editor.findChildren(QWidget) if w.focusPolicy() & Qt.FocusPolicy.TabFocus
+        ]
+        for field in [field for field in fields if field.isEnabled()][-1:]:
+            field.setFocus()
+        if isinstance(area := self.parent().parent(), QScrollArea):  # type: ignore[union-attr]
+            self.session.soon(lambda: area.ensureWidgetVisible(editor))
 
     @staticmethod
     def _fold(title: str, box: QWidget) -> QToolButton:

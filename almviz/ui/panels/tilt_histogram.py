@@ -22,7 +22,7 @@ def show_tilts(graph: Graph, frame: Frame, moment: Moment, *, loaded_only: bool)
         geometry = rows.geometry(moment)
         moment, tilts = geometry.moment, np.array([geometry.tilt_direction, geometry.tilt_normal])
         tilts = tilts[:, rows.loaded] if loaded_only else tilts
-    graph.axis_labels["bottom"] = f"Tilt from the vertical, {moment} (°)"
+    graph.axis_labels["bottom"] = f"Tilt, {moment} (°)"
     edges, counts = tilt_counts(tilts)
     middles = 0.5 * (edges[:-1] + edges[1:])
     # An unknown n gets no curve, because counts of 0 would look like a measurement.

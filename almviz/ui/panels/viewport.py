@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from PIL import Image
 from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtGui import QGuiApplication, QShowEvent
 
 from almviz.core.recording.bookmark import Bookmark, Camera
 from almviz.core.why.finding import Finding
+from almviz.solver.arrays import Floats
 from almviz.ui.panels.plotter_view import StageView
 from almviz.ui.panels.pointer import Pointer
+from almviz.ui.session.building import Builder
 from almviz.ui.session.session import Session
 from almviz.view.camera import Preset
 from almviz.view.fault import show_finding
@@ -26,14 +28,15 @@ from almviz.view.subject import Subject
 _LEGIBLE = 0.3  # of the view's height, that a chosen row must span
 _ROOMY = 340  # px of height below which the caption and legend shrink
 _SAMPLES = 4  # for each pixel, to smooth edges
+_NO_PATHS: dict[int, Floats] = {}
 _SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
 
 
 class Viewport(StageView):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, builder: Builder) -> None:
         super().__init__(multi_samples=0)
         self._session = session
-        self.pointer = Pointer(session, self.plotter, self.stage)
+        self.pointer = Pointer(session, builder, self.plotter, self.stage)
         self.plotter.installEventFilter(self)
         self.setFocusProxy(self.plotter)
         if QGuiApplication.platformName() == "xcb":  # The other platforms are not tested with it.
@@ -53,6 +56,10 @@ class Viewport(StageView):
     def minimumSizeHint(self) -> QSize:
         return QSize(280, 200)
 
+    def showEvent(self, event: QShowEvent) -> None:
+        if self.testAttribute(Qt.WidgetAttribute.WA_NativeWindow):
+            self.window().windowHandle().installEventFilter(self)
+
     def shut_down(self) -> None:
         self._session.changed.disconnect(self.refresh)
         self.pointer.takes(QEvent(QEvent.Type.Leave))
@@ -67,24 +74,28 @@ class Viewport(StageView):
         window = self.plotter.render_window
         if options.row is None:
             self._before_row = None
+        frame = self._session.preview or status.frame
+        paths = status.traces.paths if status.traces else _NO_PATHS
         is_stale = not (
             subject
-            and subject.frame is status.frame
+            and subject.frame is frame
             and subject.ghosts is status.ghosts
             and subject.placed_planes is status.placed_planes
             and subject.notes == status.notes
             and subject.options == options
             and subject.upcoming == status.inputs
+            and subject.paths is paths
         )
         if is_stale:
             subject = Subject(
                 status.scene,
-                status.frame,
+                frame,
                 options,
                 status.ghosts,
                 status.placed_planes,
                 status.notes,
                 status.inputs,
+                paths,
             )
             self.pointer.look_again()
             self.stage.show(subject, self.devicePixelRatioF())
@@ -151,6 +162,11 @@ class Viewport(StageView):
             self.plotter.render()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if watched.isWindowType():
+            # Around a view with its own surface, Qt does not repaint what a menu has uncovered.
+            if event.type() == QEvent.Type.Expose:
+                self.window().update()
+            return False
         if event.type() in (QEvent.Type.Resize, QEvent.Type.DevicePixelRatioChange):
             self._fit()
         return self.pointer.takes(event)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from almviz.core.frames.fields import corners_of
 from almviz.core.scene.scene import Scene
 from almviz.record.schema import EVERY_WORLD
 from almviz.solver.arrays import Floats, Ints
@@ -49,13 +50,24 @@ def show_all(session: Session) -> None:
 
 
 def cut(session: Session, normal: Floats) -> None:
-    """Lay the section through the selected vertex, or else the first solid, or else what moves."""
-    scene, vertex = session.status.scene, session.options.vertex
-    positions = session.status.frame.drawn_positions
-    if vertex is not None:
-        points = positions[[vertex]]
+    """Lay the section through the selected vertex, or else the first solid, or else what moves.
+
+    A place that is pointed out stays whole: the section passes just before it.
+    """
+    scene, options = session.status.scene, session.options
+    positions, triangles = session.status.frame.drawn_positions, scene.cloth.triangles
+    if spot := options.element:
+        points = _foremost(positions[corners_of(scene, spot.kind)[spot.number]], normal)
+    elif (vertex := options.vertex) is not None:
+        around = triangles[(triangles == vertex).any(axis=1) & bool(options.cleared)]
+        points = _foremost(positions[np.append(around, vertex)], normal)
     elif len(solids := scene.cloth.tetrahedra):  # Only a solid has an inside.
         points = positions[scene.cloth.body == scene.cloth.body[solids[0, 0]]]
     else:
         points = scene.moving_points(positions)
     session.view(section=section_through(points.mean(axis=0), normal))
+
+
+def _foremost(points: Floats, normal: Floats) -> Floats:
+    """(1, 3) a place a little beyond all these points, so that rounding cuts none of them away."""
+    return points[[(points @ normal).argmax()]] + 1e-3 * np.ptp(points, axis=0).max() * normal

@@ -2,12 +2,17 @@
 
 import math
 
+from PySide6.QtWidgets import QWidget
+
 from almviz.core.analysis.frame_queries import LOADING
 from almviz.core.base.facts import Fact
 from almviz.core.frames.fields import DIFFERENCE, ERROR, Element, corners_of, fields_of
+from almviz.record.errors import AlmvizError
 from almviz.ui.session.session import Session
+from almviz.ui.session.waiting import Waiting
 from almviz.view.colouring import range_of, shown_values, worst_first
-from almviz.view.options import Scope, Spot
+from almviz.view.options import Scope, Spot, ViewOptions
+from almviz.view.whole_run import worst_frame
 
 
 class Colours:
@@ -58,13 +63,37 @@ class Colours:
         else:
             self._session.say("A range is two numbers, the smaller first, such as 0 0.05.")
 
-    def go_to_worst(self, by: int = 1) -> None:
+    def go_to_worst_of_run(self, window: QWidget) -> None:
+        session = self._session
+        options = self._with_some_field()
+        label = fields_of(session.status.scene)[options.field or ""].label
+        try:
+            with Waiting(session, window, f"{label}: looking through all frames…") as waiting:
+                index = session.perform(
+                    lambda run, check: worst_frame(run, options, check, waiting.note_share)
+                )
+                if index is not None:
+                    session.go_to_frame(index)
+        except AlmvizError as error:
+            session.say(str(error))
+            return
+        if index is None:
+            session.say(f"{label} has no values in any frame.")
+        else:
+            self._ranked = ()
+            self.go_to_worst(among=f"the worst of all {session.status.series.frames:,} frames")
+
+    def _with_some_field(self) -> ViewOptions:
+        if not self._session.options.field:
+            is_known = self._session.status.frame.knows(Fact.RESIDUALS)
+            self.choose("residual" if is_known else "strain")
+        return self._session.options
+
+    def go_to_worst(self, by: int = 1, among: str = "the worst") -> None:
         """Go to the worst place; and each time after that, one place further down or back up."""
         session = self._session
         scene, frame = session.status.scene, session.status.frame
-        if not session.options.field:
-            self.choose("residual" if frame.knows(Fact.RESIDUALS) else "strain")
-        options = session.options
+        options = self._with_some_field()
         assert options.field
         if session.status.playing:
             session.player.set_playing(False)
@@ -82,7 +111,7 @@ class Colours:
             vertex, None if field.element == Element.VERTEX else Spot(field.element, number)
         )
         self._ranked = (*ranked[:3], vertex)
-        place = f"number {self._rank + 1} of {len(order):,}" if self._rank else "the worst"
+        place = f"number {self._rank + 1} of {len(order):,}" if self._rank else among
         session.say(
             f"{field.label} {field.text(values[number])} at {field.element} {number} of "
             f"{scene.body_of(vertex).name}: {place}. W goes on to the next worst; Esc shows all."

@@ -17,7 +17,7 @@ def _why_no_edit(status: Status, vertex: int) -> str:
     if scene.cloth.shape_of[vertex] >= 0:
         return f"{body.name} is a rigid shape, and stays as it was recorded."
     if body.fixed:
-        return f"{body.name} is fixed as a whole. Untick Fixed in the Bodies tab first."
+        return f"{body.name} is fixed as a whole. Untick Fixed in the inspector's Body tab first."
     return f"Vertex {vertex} follows a drive." if scene.cloth.driven[vertex] else ""
 
 

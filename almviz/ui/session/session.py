@@ -1,9 +1,11 @@
 """What the panels show: the player's newest status, and how the user looks at it."""
 
+import contextlib
 import dataclasses
 import functools
 import math
 import time
+from collections.abc import Callable
 from concurrent.futures import wait
 from typing import Any
 
@@ -15,22 +17,24 @@ from almviz.core.base.problem import Problem
 from almviz.core.diff import answer
 from almviz.core.diff.search import Diff
 from almviz.core.diff.showing import go_to_difference
-from almviz.core.frames.fields import DIFFERENCE, ERROR, fields_of
+from almviz.core.frames.fields import DIFFERENCE, ON_DEMAND, fields_of
+from almviz.core.frames.frame import Frame
 from almviz.core.frames.notes import Log, Note
 from almviz.core.player.idle_work import Interest
 from almviz.core.player.playback import Action, Result
 from almviz.core.player.player import Player
 from almviz.core.player.status import Status, measuring_note
 from almviz.core.recording.bookmark import Bookmark
+from almviz.core.run.on_demand import with_field
 from almviz.core.run.opening import files_of
 from almviz.core.run.run import Run
-from almviz.record.errors import InputError
+from almviz.core.run.vertex_history import POSITION
+from almviz.record.errors import InputError, RunError
 from almviz.record.files.guard import Protection
 from almviz.solver.stepping.step import Checkpoint
-from almviz.view.animation import frame_for
 from almviz.view.flights import fly_to_spot
 from almviz.view.options import Scope, Spot, ViewOptions
-from almviz.view.palette import Palette
+from almviz.view.palette import TRACE_COLOURS, Palette
 from almviz.view.pointing import bodies_in_the_way, element_at_fault
 from almviz.view.saved_look import saved_look
 
@@ -61,7 +65,9 @@ class Session(QObject):
         self.remark = ""  # the answer to the user's last action, until the next status
         self.file_error = ""  # why the scene file, as it now is, cannot be loaded
         self.zoomed_times: tuple[float, float] | None = None  # s, that all time plots show
-        self._interest = Interest()
+        self.preview: Frame | None = None  # is drawn instead of the frame, while a body is dragged
+        self._problem: Problem | None = None
+        self._interest, self._quantity = Interest(), POSITION
         self._rest_until, self._panels_due = 0.0, math.inf
         self._sought: Problem | Note | Diff | None = None
         self._protection = Protection()
@@ -74,6 +80,25 @@ class Session(QObject):
     @property
     def palette(self) -> Palette:
         return self.options.palette
+
+    @property
+    def problem(self) -> Problem | None:
+        """The one that the user went to last, as it now stands in the branch in view."""
+        chosen = self._problem
+        same = (
+            p
+            for p in self.status.problems
+            if chosen and (p.kind, p.first, p.title) == (chosen.kind, chosen.first, chosen.title)
+        )
+        return min(same, key=lambda problem: problem.text != (chosen and chosen.text), default=None)
+
+    def soon(self, act: Callable[[], object]) -> None:
+        """Do something once the present event is over, unless the window has closed by then."""
+        QTimer.singleShot(0, self, lambda: act() if self._timer.isActive() else None)
+
+    def set_preview(self, frame: Frame | None) -> None:
+        self.preview = frame
+        self.changed.emit()
 
     def close(self) -> None:
         self._timer.stop()
@@ -107,7 +132,7 @@ class Session(QObject):
         except InputError as error:
             self.say(str(error))
         else:
-            options, self.remark = self.options, ""
+            options, self.remark, self._problem = self.options, "", None
             # The view stays cleared while the user looks around in what it was cleared for.
             stays = (
                 vertex is not None and self.status.scene.cloth.body[vertex] not in options.cleared
@@ -172,18 +197,23 @@ class Session(QObject):
             self._tick()
         return future.result()
 
+    def catch_up(self) -> None:
+        """Wait until the status answers all commands so far."""
+        with contextlib.suppress(RunError):  # There is no run until the solver has been loaded.
+            self.perform(lambda *_: None)
+
     def go_to_frame(self, index: int) -> None:
         """Wait until it is there, with all that its colours need."""
 
         def go(run: Run, checkpoint: Checkpoint) -> None:
             run.seek(index, checkpoint)
-            run.frame = frame_for(run, run.frame, self.options, checkpoint)
+            run.frame = with_field(run, run.branch, run.frame, self.options.field, checkpoint)
 
         self.perform(go)
 
     def go_to(self, problem: Problem) -> None:
         """To its first frame and, once that is here, to its vertex."""
-        self._sought = problem
+        self._sought, self._problem = problem, None
         self.player.seek(problem.first)
 
     def go_to_note(self, note: Note) -> None:
@@ -211,7 +241,24 @@ class Session(QObject):
         elif followed:
             self.player.follow(None)
         else:
-            self.say("Choose a row in the Rows table first. P then follows it through time.")
+            self.say("Choose a row first. P then plots it through time.")
+
+    def trace(self, quantity: str) -> None:
+        """Choose what is collected of the traced vertices, beside their paths."""
+        self._quantity = quantity
+        self._set_options()
+
+    def toggle_kept(self) -> None:
+        """Keep the selected vertex's history in view while others are selected, or let it go."""
+        vertex, kept = self.options.vertex, self.options.kept
+        if vertex is None:
+            self.say("Click a vertex first. Its history then stays, beside those that you click.")
+        elif vertex in kept:
+            self.view(kept=tuple(other for other in kept if other != vertex))
+        elif len(kept) < len(TRACE_COLOURS) - 1:
+            self.view(kept=(*kept, vertex))
+        else:
+            self.say(f"At most {len(kept)} histories are kept. The Inspect menu lets them go.")
 
     def say(self, remark: str) -> None:
         self.remark = remark
@@ -265,9 +312,15 @@ class Session(QObject):
             self._protection.files = tuple(files_of(opened))
 
     def _set_options(self, **changes: Any) -> None:
+        if (vertex := changes.get("vertex")) not in (None, self.options.vertex):
+            changes.setdefault("bodies", (int(self.status.scene.cloth.body[vertex]),))
         self.options = options = dataclasses.replace(self.options, **changes)
         interest = Interest(
-            options.row, "placed_planes" in options.overlays, options.field == ERROR
+            options.row,
+            "placed_planes" in options.overlays,
+            options.field if options.field in ON_DEMAND else None,
+            options.traced,
+            self._quantity,
         )
         if interest != self._interest:
             self._interest = interest
@@ -281,7 +334,12 @@ class Session(QObject):
         bookmark, is_remake = status.bookmark or Bookmark(), scene.is_remake_of(old)
         changes: dict[str, Any] = {"row": bookmark.row}
         if not is_remake:
-            changes["vertex"] = bookmark.vertex
+            changes |= {"vertex": bookmark.vertex, "kept": ()}
+        if (scene.source, len(scene.bodies)) != (old.source, len(old.bodies)):
+            is_same_count = self.options.tool and len(scene.bodies) == len(old.bodies)
+            changes["bodies"] = self.options.bodies if is_same_count else ()
+        if (vertex := changes.get("vertex")) is not None:
+            changes["bodies"] = (int(scene.cloth.body[vertex]),)
         if scene is not old:
             changes |= {"element": None, "cleared": frozenset()}
             if self.options.field not in fields_of(scene):
@@ -311,3 +369,5 @@ class Session(QObject):
         vertex, row = locate(sought, scene, frame)
         if vertex is not None:
             self.point_out(vertex, element_at_fault(sought, frame), row)
+        self._problem = sought
+        self.announce()

@@ -7,11 +7,13 @@ from PySide6.QtCore import QEvent, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QGuiApplication, QKeyEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QComboBox,
+    QHBoxLayout,
     QHeaderView,
     QLabel,
     QLineEdit,
     QListWidget,
     QScrollArea,
+    QSpinBox,
     QSplitter,
     QToolButton,
     QTreeWidget,
@@ -20,6 +22,7 @@ from PySide6.QtWidgets import (
 )
 
 from almviz.ui.widgets.theme import icon
+from almviz.view.sizes import LARGEST_SIDE, SMALLEST_SIDE
 
 
 def label(text: str = "", style: str = "", *, wrap: bool = False) -> QLabel:
@@ -93,6 +96,23 @@ def text_button(text: str, explanation: str, clicked: Callable[[], object]) -> Q
     return widget
 
 
+def size_boxes(size: tuple[int, int]) -> list[QSpinBox]:
+    """For the width and the height of a picture."""
+    boxes = [QSpinBox(minimum=SMALLEST_SIDE, maximum=LARGEST_SIDE, suffix=" px") for _ in size]
+    for box, side, name in zip(boxes, size, ("Width", "Height"), strict=True):
+        box.setValue(side)
+        box.setToolTip(name)
+    return boxes
+
+
+def pair(first: QWidget, word: str, second: QWidget) -> QHBoxLayout:
+    line = QHBoxLayout()
+    line.addWidget(first, 1)
+    line.addWidget(label(word))
+    line.addWidget(second, 1)
+    return line
+
+
 def scrolling(content: QWidget, least_width: int) -> QScrollArea:
     area = QScrollArea()
     area.setMinimumWidth(least_width)
@@ -135,7 +155,7 @@ class Choices(QComboBox):
         self.clear()
         self.addItems(list(texts))
         self.setCurrentIndex(
-            place if self.itemText(place) == chosen else max(self.findText(chosen), 0)
+            place if chosen and self.itemText(place) == chosen else max(self.findText(chosen), 0)
         )
         return True
 

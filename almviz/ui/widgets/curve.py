@@ -22,7 +22,7 @@ class Curve:
     title: str = ""  # its name in exported data, where `name` would not be enough
 
     def tint(self, palette: Palette) -> str:
-        return self.colour if self.colour.startswith("#") else getattr(palette, self.colour)
+        return palette.tint(self.colour)
 
     def pen(self, palette: Palette) -> Any:
         style = Qt.PenStyle.DashLine if self.dashed else Qt.PenStyle.SolidLine

@@ -56,21 +56,51 @@ def choose(parent: QWidget, title: str, question: str, items: list[str]) -> str 
     return item if accepted else None
 
 
-def ask_for_file(parent: QWidget, title: str, name: str, kind: str) -> Path | None:
-    """Ask where to save. The dialog adds `name`'s suffix itself, so it can ask before replacing."""
-    suffix = Path(name).suffix
-    dialog = QFileDialog(parent, title, filter=f"{kind} (*{suffix} *{suffix.upper()})")
+def ask_to_open(
+    parent: QWidget, title: str, kind: str, suffixes: Sequence[str], near: str = ""
+) -> str:
+    """It begins in the folder `near`, or else where the last file was opened."""
+    patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in suffixes)
+    kinds, preferences = f"{kind} ({patterns});;All files (*)", Preferences.current
+    hidden = QFileDialog.Option.HideNameFilterDetails  # They are too many to read.
+    folder = near or preferences.folder("open")
+    if path := QFileDialog.getOpenFileName(parent, title, folder, kinds, options=hidden)[0]:
+        preferences.save_folder("open", Path(path).parent)
+    return path
+
+
+def ask_for_file(parent: QWidget, title: str, name: str, also: Sequence[str] = ()) -> Path | None:
+    """Ask where to save, until the name has `name`'s suffix or one of `also`.
+
+    The dialog adds a suffix that is left out, so it can ask before replacing.
+    """
+    suffixes, preferences = list(dict.fromkeys([Path(name).suffix, *also])), Preferences.current
+    kinds = [f"{suffix[1:].upper()} files (*{suffix} *{suffix.upper()})" for suffix in suffixes]
+    dialog = QFileDialog(parent, title, preferences.folder("save"), ";;".join(kinds))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setDefaultSuffix(suffix)
+    dialog.setDefaultSuffix(suffixes[0])
+    dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(suffixes[kinds.index(kind)]))
     dialog.selectFile(name)
-    chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
-    dialog.deleteLater()
-    return chosen
+    try:
+        while dialog.exec():
+            if (path := Path(dialog.selectedFiles()[0])).suffix.casefold() in suffixes:
+                preferences.save_folder("save", path.parent)
+                return path
+            message_box(parent, title, f"The name must end in {' or '.join(suffixes)}.").exec()
+        return None
+    finally:
+        dialog.deleteLater()
 
 
-def save_as(parent: QWidget, title: str, name: str, write: Callable[[Path], object]) -> None:
+def save_as(
+    parent: QWidget,
+    title: str,
+    name: str,
+    write: Callable[[Path], object],
+    also: Sequence[str] = (),
+) -> None:
     """Ask where to save, and call `write` with that path. An error is shown in a message box."""
-    if path := ask_for_file(parent, title, name, f"{Path(name).suffix[1:].upper()} files"):
+    if path := ask_for_file(parent, title, name, also):
         try:
             write(path)
         except AlmvizError as error:

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import html
 import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -118,7 +119,7 @@ class Graph(QWidget):
         menu.deleteLater()
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(230, 130)
+        return QSize(220, 130)
 
     def sizeHint(self) -> QSize:
         return QSize(330, 190)
@@ -178,9 +179,11 @@ class Graph(QWidget):
 
 
 def add_plot_menu(menu: QMenu, title: str, graph: Graph) -> QMenu:
+    def write(path: Path) -> None:
+        export_plot(graph, path, path.suffix.casefold())
+
     formats = menu.addMenu(title)
     for suffix in FORMATS:
-        write = functools.partial(export_plot, graph, suffix=suffix)
-        ask = functools.partial(save_as, graph, "Export the plot", f"plot{suffix}", write)
+        ask = functools.partial(save_as, graph, "Export the plot", f"plot{suffix}", write, FORMATS)
         formats.addAction(f"As {suffix[1:].upper()}…", ask)
     return formats

@@ -1,7 +1,9 @@
 """What the window remembers between starts. A value that is missing or damaged gets its default."""
 
 import contextlib
-from typing import Any
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, ClassVar
 
 from PySide6.QtCore import QByteArray, QSettings
 
@@ -16,10 +18,13 @@ _MOST_RECENT = 8
 
 
 class Preferences:
+    current: ClassVar["Preferences"]  # the newest, for the dialogs that any widget may open
+
     def __init__(self, store: QSettings | None = None) -> None:
         self._store = store or QSettings(
             QSettings.Format.IniFormat, QSettings.Scope.UserScope, "almviz", "almviz"
         )
+        Preferences.current = self
 
     def _text(self, key: str) -> str:
         return str(self._store.value(key, ""))
@@ -62,6 +67,23 @@ class Preferences:
 
     def save_layout(self, name: str, value: QByteArray) -> None:
         self._store.setValue(f"layout/{name}", value)
+
+    def closed_panels(self) -> set[str] | None:
+        """Those that must not open by themselves. It is None if that was never stored."""
+        key = "layout/closed"
+        return set(self._text(key).split()) if self._store.contains(key) else None
+
+    def save_closed_panels(self, names: Iterable[str]) -> None:
+        self._store.setValue("layout/closed", " ".join(sorted(names)))
+
+    def folder(self, purpose: str) -> str:
+        """Where the user last went to "open" or to "save" a file. It is empty if that is gone."""
+        recent = [str(Path(path).parent) for path in self.recent_files[:1] if purpose == "open"]
+        folders = [self._text(f"folders/{purpose}"), *recent]
+        return next((folder for folder in folders if folder and Path(folder).is_dir()), "")
+
+    def save_folder(self, purpose: str, folder: Path) -> None:
+        self._store.setValue(f"folders/{purpose}", str(folder.absolute()))
 
     @property
     def recent_files(self) -> list[str]:

@@ -66,9 +66,11 @@ class GridView(PlotterView):
         self.grid.look(preset)
         self.plotter.render()
 
-    def picture_of(self, at_times: Sequence[RunAtTime], scale: float = 1.0) -> Image.Image:
+    def picture_of(
+        self, at_times: Sequence[RunAtTime], scale: float = 1.0, size: tuple[int, int] | None = None
+    ) -> Image.Image:
         try:
-            return self.grid.picture_of(at_times, scale)
+            return self.grid.picture_of(at_times, scale, size)
         finally:
             self.grid.show(self._at_times or at_times, self.devicePixelRatioF())
 

@@ -23,11 +23,12 @@ from almviz.ui.widgets.controls import placeholder, split
 from almviz.ui.widgets.dialogs import with_progress
 from almviz.ui.widgets.edge_on import EdgeOnDiagram
 from almviz.ui.widgets.graph import Graph, add_plot_menu
+from almviz.ui.widgets.movie_form import MovieChoice, MovieForm
 from almviz.ui.widgets.scrubber import Scrubber
 from almviz.ui.windows.study.base import Debug, StudyWindow
 from almviz.ui.windows.study.compare_views import DriftView, GridView, LedgerCard, RunCard, TopView
-from almviz.view.animation import gif_times, save_gif
 from almviz.view.camera import Preset
+from almviz.view.movie import plan_movie, save_movie
 from almviz.view.options import Scope, ViewOptions
 from almviz.view.palette import RUN_COLOURS
 
@@ -83,10 +84,15 @@ class CompareWindow(StudyWindow):
         picture = self.views.picture_of(self._runs_at(comparison.seconds), 1.25)
         write_comparison(path, comparison, self._runs_at(comparison.inspect_at), picture, notes)
 
-    def save_gif(self, path: Path) -> None:
+    def save_movie(self, path: Path, choice: MovieChoice) -> None:
         self.scrubber.set_playing(False)
-        times = with_progress(self, "Drawing the runs…", gif_times(self.comparison.seconds))
-        save_gif((self.views.picture_of(self._runs_at(time)) for time in times), path)
+        frame = self.comparison.frame_seconds
+        movie = plan_movie(path, choice.first * frame, choice.last * frame, frame, choice.speed)
+        times = with_progress(self, "Drawing the runs…", movie.times)
+        save_movie(
+            movie, (self.views.picture_of(self._runs_at(t), size=choice.size) for t in times)
+        )
+        self.remark.setText(f"Saved {path}.")
 
     def closeEvent(self, event: QCloseEvent) -> None:
         super().closeEvent(event)
@@ -103,7 +109,7 @@ class CompareWindow(StudyWindow):
 
     def _build(self) -> None:
         comparison, palette = self.comparison, self._options.palette
-        rate = max(compared.scene.settings.rate for compared in comparison.compared_runs)
+        rate = 1 / comparison.frame_seconds
         self.scrubber = Scrubber(self, palette, 1 / rate, round(comparison.seconds * rate))
         self.scrubber.go_to(round(comparison.inspect_at * rate))
         self.views, self.top = GridView(comparison, self._options), TopView(comparison, palette)
@@ -155,7 +161,9 @@ class CompareWindow(StudyWindow):
     def _fill_menus(self) -> None:
         export, comparison = self.export_menu, self.comparison
         export.setEnabled(True)
-        export.addAction("3D views as &GIF…", lambda: self.export("comparison.gif", self.save_gif))
+        self.movie_form = form = MovieForm(self, self.save_movie)
+        last = round(comparison.seconds / comparison.frame_seconds)
+        export.addAction("3D views as a &video or a GIF…", lambda: form.ask("comparison", last))
         add_plot_menu(export, "&Top view", self.top)
         add_plot_menu(export, "&Drift", self.drift)
         export.addAction("Copy the table as &Markdown", "Ctrl+Shift+C", self._copy_markdown)

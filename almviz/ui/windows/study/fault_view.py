@@ -45,6 +45,9 @@ class FaultView(StageView):
             self._camera_moved.start()
         return self._orbit.takes_alone(event)
 
+    def _place_plates(self) -> None:
+        self._place_callouts()
+
     def _place_callouts(self) -> None:
         size, scale = self._device_size(), _TEXT_SCALE * self.devicePixelRatioF()
         placed = plates(self.stage, self._finding, size, scale, is_short=True)
