@@ -21,5 +21,5 @@ if __name__ == "__main__":
             for theme in PALETTES:
                 options = ViewOptions(theme=theme, overlays=_OVERLAYS)
                 stage.show(Subject(run.scene, run.frame, options))
-                picture = stage.capture((2 * THUMBNAIL[0], 2 * THUMBNAIL[1]), 1.0)
+                picture = stage.capture((2 * THUMBNAIL[0], 2 * THUMBNAIL[1]), 0.5)
                 picture.save(thumbnail_file(name, theme), quality=80)

@@ -11,7 +11,7 @@ from almviz.view.marks import Mark, Style
 from almviz.view.palette import Palette
 
 _FEW = 12
-_POINT_IN_ROOM = 0.22
+_POINT_IN_ROOM, _THINNEST = 0.22, 0.65
 _SMALLEST_POINT, _ROOM_FOR_ARROWS = 3.5, 36.0  # px
 
 
@@ -59,7 +59,7 @@ class MarkActor:
         if count > _FEW and self._mark.style == Style.POINT:
             width = min(width, max(_POINT_IN_ROOM * room, _SMALLEST_POINT))
         elif count > _FEW and (self._mark.is_many or self._mark.colour == "error"):
-            width = max(width * min(room / _ROOM_FOR_ARROWS, 1.0), 1.0)
+            width *= np.clip(room / _ROOM_FOR_ARROWS, _THINNEST, 1.0)
         width *= scale
         look.SetPointSize(width)
         look.SetLineWidth(width)

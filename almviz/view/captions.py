@@ -124,7 +124,7 @@ def _entries(subject: Subject, marks: Iterable[Mark], *, is_short: bool) -> Iter
 
 def _back(subject: Subject, text: str) -> Iterator[Phrase]:
     palette = subject.options.palette
-    if len(subject.scene.free_border) and not subject.options.field:
+    if len(subject.scene.free_border) and not subject.options.field and subject.chosen_row is None:
         yield Phrase(text, palette.text, swatch=Style.PATCH, swatch_colour=palette.back)
 
 

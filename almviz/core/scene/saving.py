@@ -27,7 +27,10 @@ def scene_text(document: Table) -> str:
         return [inline(item) for item in value] if isinstance(value, list | tuple) else value
 
     top = {key: value for key, value in document.items() if key not in ("solver", "body")}
-    bodies = [{key: inline(value) for key, value in body.items()} for body in document["body"]]
+    bodies = tomlkit.aot()
+    for body in document["body"]:  # From a plain dict, tomlkit would put the shape last.
+        bodies.append(table := tomlkit.table())
+        table.update({key: inline(value) for key, value in body.items()})
     return tomlkit.dumps(top | {"solver": document["solver"], "body": bodies})
 
 

@@ -60,7 +60,7 @@ def fill_place_items(
     text = "P&lot the chosen row in time, or stop"
     add("follow", text, session.toggle_following, "P", short="Plot in time", checked=is_following)
     text = "&Keep the selected vertex's history in view, or let it go"
-    add("keep", text, session.toggle_kept, "Y", short="Keep to compare", checked=is_kept)
+    add("keep", text, session.toggle_kept, "Y", short="Keep", checked=is_kept)
     add("keep none", "Let go of all kept histories", lambda: session.view(kept=()), "Shift+Y")
     add("deselect", "Let go of the pull, the row, or else the vertex", step_back, "Esc")
 

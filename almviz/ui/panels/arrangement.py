@@ -152,15 +152,19 @@ class Arrangement:
 
     def _open(self, name: str, *, in_front: bool = True) -> None:
         window, dock = self._window, self.all[name]
-        at_bottom = [
-            d for d in self.all.values() if window.dockWidgetArea(d) == _Area.BottomDockWidgetArea
-        ]
-        is_first = dock in at_bottom and all(other.isHidden() for other in at_bottom)
+        bottom = _Area.BottomDockWidgetArea
+        beside = [d for d in self.all.values() if window.dockWidgetArea(d) == bottom and not d.isHidden()]
+        is_new_stack = dock.isHidden() and not set(window.tabifiedDockWidgets(dock)) & set(beside)
         dock.show()
+        if is_new_stack and window.dockWidgetArea(dock) == bottom:
+            if not beside:
+                window.resizeDocks([dock], [round(_BOTTOM * window.height())], _TALL)
+            half = window.centralWidget().width() // 2
+            window.resizeDocks([*beside, dock], [half] * (len(beside) + 1), _WIDE)
         if in_front:
+            if layout := window.layout():  # It has no tab to raise until then.
+                layout.activate()
             dock.raise_()
-        if is_first:
-            window.resizeDocks([dock], [round(_BOTTOM * window.height())], _TALL)
 
     def _resize(self, stacks: Iterable[tuple[str, ...]], size: int, way: Qt.Orientation) -> None:
         docks = [self.all[n] for stack in stacks for n in stack if not self.all[n].isHidden()]

@@ -108,7 +108,9 @@ class Docks(Arrangement):
             self._is_of_study = solver_table(status.scene.settings).get(SETTING) == DRIFT_STUDY
         for name in ("drift", "tilt_histogram"):
             self.offer(name, self._is_of_study)
-        self.offer("problems", bool(count), in_front=not (self._is_of_study or options.tool))
+        # In the study's scenes it would cover the drift. The banner names the gravest anyway.
+        is_grave = any(problem.is_grave for problem in status.problems)
+        self.offer("problems", bool(count), in_front=is_grave and not self._is_of_study)
         self.offer("notes", bool(status.notes), in_front=False)
         self.offer("breakpoints", bool(status.breakpoints), in_front=False)
         self.offer("logs", bool(status.logs))

@@ -30,7 +30,7 @@ class HistoryPlot(TimePlot):
         super().__init__(session)
         self.quantity = self.add_choices([], "What to plot.")
         self.quantity.setMaxVisibleItems(25)
-        self.quantity.setMinimumWidth(150)
+        self.quantity.setMinimumWidth(170)
         self.part = self.add_choices(
             [_ALL_PARTS, *"xyz", _LENGTH], "Which part of a vector. Several vertices share one."
         )

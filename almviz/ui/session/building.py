@@ -21,7 +21,6 @@ from almviz.core.scene.file import load_scene
 from almviz.core.scene.keys import Table
 from almviz.core.scene.saving import scene_text
 from almviz.record.errors import AlmvizError
-from almviz.record.files.atomic_write import replacing
 from almviz.solver.arrays import Flags
 from almviz.ui.session.session import Session
 
@@ -200,6 +199,6 @@ class Builder:
 
 
 def _write(path: Path, text: str) -> None:
+    """A draft is the one source of a run that may be written over."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", errors="replace")
+    path.write_text(text, encoding="utf-8", errors="replace")

@@ -51,6 +51,8 @@ class SceneWatcher(QTimer):
 
     def _poll(self) -> None:
         """Reload once a change has lasted for a whole poll, so no file is read half written."""
+        if self._session.player.is_busy:  # It may be opening this very change.
+            return
         # The scene may name a mesh that does not exist yet. Only its folder shows it appearing.
         folders = [path.parent for path in self._files] if self._session.file_error else []
         previous, self._polled_stamps = (

@@ -22,7 +22,7 @@ from almviz.ui.session.session import Session
 from almviz.ui.widgets.controls import label, tooltip
 from almviz.ui.widgets.preferences import Preferences
 
-THUMBNAIL = (216, 150)  # px
+THUMBNAIL = (204, 150)  # px
 _WAYS_IN = {
     "open": "Open a mesh, a scene or a recording…",
     "new scene": "Build a scene",
@@ -54,7 +54,7 @@ class StartPage(QWidget):
         self.scenes.setMovement(QListWidget.Movement.Static)
         self.scenes.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.scenes.setIconSize(QSize(*THUMBNAIL))
-        self.scenes.setSpacing(7)
+        self.scenes.setSpacing(5)
         self.recent.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.recent.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.recent.setSpacing(2)
