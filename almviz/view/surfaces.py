@@ -66,7 +66,7 @@ def _set_look(actor: Any, subject: Subject, edge_colour: str, scale: float, fade
     """`fade` is 1 for edges that are drawn in full, and 0 for none."""
     look = actor.GetProperty()
     # Shading would be taken for a change in the field, so there is less of it then.
-    ambient, diffuse = (0.78, 0.24) if subject.options.field else (0.48, 0.58)
+    ambient, diffuse = (0.78, 0.24) if subject.options.field else (0.5, 0.6)
     look.SetAmbient(ambient)
     look.SetDiffuse(diffuse)
     is_by_edge = subject.colour_scale and subject.colour_scale.field.element == Element.EDGE

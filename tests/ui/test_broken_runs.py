@@ -44,7 +44,7 @@ def test_a_recording_that_blew_up_opens_where_it_did(open_window, tmp_path, valu
     assert user.window.banner.text().startswith("Not finite in body 1 from frame 25.")
     assert "went first, in frame 25" in legend_text(user)
     seen, palette = user.see(), user.session.palette
-    assert matching(seen, palette.bodies[0], 50).mean() > 0.05
+    assert matching(seen, palette.back, 50).mean() > 0.05, "the sheet, which faces down"
     x, y = pixel_of(user, user.status.frame.drawn_positions[4])
     assert matching(seen.crop((x - 6, y - 6, x + 6, y + 6)), palette.error, 90).mean() > 0.5
     user.press("G")

@@ -45,6 +45,7 @@ def test_a_channel_colours_the_cloth_and_is_read_at_a_vertex(user):
     user.wait(lambda: user.status.scene.source == "resting-patch")
     assert user.session.options.field is None
     assert "tension" not in opened(user, "&Colour by")
+    user.docks.reveal("overlays")
     assert (user.docks.all["logs"].isHidden(), user.docks.overlays.marks) == (True, {})
 
 

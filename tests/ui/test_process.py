@@ -84,10 +84,11 @@ def test_a_click_hits_its_vertex_at_any_scale_factor(launch, scale):
     wait_for(selection_mark)
     time.sleep(0.3)
     place = selection_mark()
-    xdotool("key", "Escape")
-    wait_for(lambda: not selection_mark())
+    xdotool("key", "ctrl+g", "9", "0", "0", "Return")
+    other = wait_for(lambda: (mark := selection_mark()) != place and mark)
     xdotool("mousemove", *place, "click", 1)
-    assert wait_for(selection_mark) == pytest.approx(place, abs=2)
+    clicked = wait_for(lambda: (mark := selection_mark()) != other and mark)
+    assert clicked == pytest.approx(place, abs=2)
     quit_cleanly(process)
 
 
@@ -107,7 +108,7 @@ def has_ended(pid):
 
 
 def test_the_window_answers_and_closes_while_the_kernels_compile(launch, tmp_path):
-    process = launch(NUMBA_CACHE_DIR=str(tmp_path))
+    process = launch("resting-patch", NUMBA_CACHE_DIR=str(tmp_path))
     wait_for(lambda: list(tmp_path.rglob("*.nbi")))
     assert matching(screen(), LIGHT.warning, 40).sum() > 300, "the banner says so"
     xdotool("key", "ctrl+g", "7", "Return")

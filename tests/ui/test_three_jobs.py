@@ -86,7 +86,8 @@ def test_the_vertex_that_has_converged_least(paused_in, tmp_path):
     user.press("Shift+W")
     assert user.session.options.vertex == worst
     user.press("Esc")
-    assert is_seen_at(user.see(), pixel, RAMP[-1]), "under its mark, it has the worst colour"
+    seen, pixel = user.see(), pixel_of(user, frame.positions[worst])
+    assert is_seen_at(seen, pixel, RAMP[-1]), "under its mark, it has the worst colour"
 
 
 def test_the_most_stretched_triangle_and_then_one_row_as_in_a_textbook(paused_in, tmp_path):

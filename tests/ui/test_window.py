@@ -59,6 +59,7 @@ def test_another_solvers_run_shows_only_what_is_known(open_window, tmp_path):
     user.step(5)
     user.press("Shift+Right", "Shift+Right")
     user.rest()
+    user.docks.reveal("rows")
     assert user.status.frame.inside.label == "recorded trial 2"
     np.testing.assert_array_equal(user.status.frame.inside.trial, frames[6].rows.as_applied.pose)
     columns = shown_columns()

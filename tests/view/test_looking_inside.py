@@ -48,7 +48,8 @@ def test_a_typed_section_says_what_it_cuts_away(text, words):
 def inside_the_stack(**options):
     run, _ = play(played("sheet-stack", 20)[0].scene, 8)
     step_phase(run, -1)
-    everything = {"overlays": frozenset(OVERLAYS), "scope": Scope.ALL, "moment": Moment.ANCHOR}
+    of_bodies = frozenset(OVERLAYS) - {"floor"}
+    everything = {"overlays": of_bodies, "scope": Scope.ALL, "moment": Moment.ANCHOR}
     subject = Subject(
         run.scene, run.frame, ViewOptions(**everything, **options), Ghosts((run.scene.start,))
     )

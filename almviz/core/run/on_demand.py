@@ -43,9 +43,8 @@ def frame_with(run: Run, index: int, name: str, checkpoint: Checkpoint = None) -
     if needs_rows(run.scene, name):
         return branch.frame(index, checkpoint)
     if name in (*_OF_SHAPE, "position", *ON_DEMAND, DIFFERENCE):
-        frame = Frame(
-            index=index, time=branch.time_of(index), positions=branch.positions(index, checkpoint)
-        )
+        positions = branch.positions(index, checkpoint).view()  # A frame makes its own read-only.
+        frame = Frame(index=index, time=branch.time_of(index), positions=positions)
     else:
         frame = branch.segment_of(index).motion(branch, index, checkpoint)
     if name in _OF_SHAPE or len(lost_vertices(run.scene, frame.positions)):

@@ -121,7 +121,13 @@ class Arrangement:
         self._offered[name], dock = has_something, self.all[name]
         if has_something and dock.isHidden() and name not in self.closed:
             self._self_opened.add(name)
-            self._open(name, in_front=in_front)
+            # It does not cover a panel that the user has asked for.
+            tabs = {
+                other.objectName()
+                for other in self._window.tabifiedDockWidgets(dock)
+                if not other.isHidden()
+            }
+            self._open(name, in_front=in_front and tabs <= {*self._self_opened, *_OPEN_AT_FIRST})
         elif not has_something and name in self._self_opened:
             self._self_opened.remove(name)
             dock.hide()
@@ -153,13 +159,15 @@ class Arrangement:
     def _open(self, name: str, *, in_front: bool = True) -> None:
         window, dock = self._window, self.all[name]
         bottom = _Area.BottomDockWidgetArea
-        beside = [d for d in self.all.values() if window.dockWidgetArea(d) == bottom and not d.isHidden()]
+        beside = [
+            d for d in self.all.values() if window.dockWidgetArea(d) == bottom and not d.isHidden()
+        ]
         is_new_stack = dock.isHidden() and not set(window.tabifiedDockWidgets(dock)) & set(beside)
         dock.show()
         if is_new_stack and window.dockWidgetArea(dock) == bottom:
             if not beside:
                 window.resizeDocks([dock], [round(_BOTTOM * window.height())], _TALL)
-            half = window.centralWidget().width() // 2
+            half = (window.width() - _COLUMN) // 2
             window.resizeDocks([*beside, dock], [half] * (len(beside) + 1), _WIDE)
         if in_front:
             if layout := window.layout():  # It has no tab to raise until then.

@@ -73,6 +73,7 @@ class Docks(Arrangement):
         self._scene: object = None
         self._is_of_study = False
         session.changed.connect(self._offer_panels)
+        actions["deselect"].triggered.connect(self._offer_vertex_panels)
         inspector.has_news.connect(self._raise_inspector)
         self.arrange()
 
@@ -97,6 +98,11 @@ class Docks(Arrangement):
         if not (self._session.options.tool and self.inspector.page == "Body"):
             self.all["vertex"].raise_()
 
+    def _offer_vertex_panels(self) -> None:
+        """They resize the 3D view. So they wait for a pause, and stay after a click that misses."""
+        self.offer("rows", self._session.options.vertex is not None)
+        self.offer("history", bool(self._session.options.traced))
+
     def _offer_panels(self) -> None:
         status, options = self._session.status, self._session.options
         count = len(status.problems)
@@ -105,6 +111,7 @@ class Docks(Arrangement):
             return  # The 3D view must not change its size in the midst of a drag.
         if status.scene is not self._scene:
             self._scene = status.scene
+            self._offer_vertex_panels()
             self._is_of_study = solver_table(status.scene.settings).get(SETTING) == DRIFT_STUDY
         for name in ("drift", "tilt_histogram"):
             self.offer(name, self._is_of_study)
@@ -114,8 +121,8 @@ class Docks(Arrangement):
         self.offer("notes", bool(status.notes), in_front=False)
         self.offer("breakpoints", bool(status.breakpoints), in_front=False)
         self.offer("logs", bool(status.logs))
-        self.offer("rows", options.vertex is not None)
-        self.offer("history", bool(options.traced))
+        if options.vertex is not None and not (status.inputs.pull or status.playing):
+            self._offer_vertex_panels()
         self.offer("followed", status.followed is not None)
         for name in ("stopped", "convergence"):
             self.offer(name, status.frame.inside is not None)

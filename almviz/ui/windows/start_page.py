@@ -78,6 +78,8 @@ class StartPage(QWidget):
         self._recent_title = label("Recent files", "strong")
         left.addWidget(self._recent_title)
         left.addWidget(self.recent, 1)
+        self._preparing = label(style="muted", wrap=True)
+        left.addWidget(self._preparing)
         left.addWidget(label("Or drop a file here. Esc leaves this page.", "muted"))
         right.addWidget(label("Scenes to try", "strong"))
         right.addWidget(self.scenes)
@@ -97,6 +99,7 @@ class StartPage(QWidget):
         self._recent_title.setVisible(self.recent.count() > 0)
 
     def _show_scenes(self) -> None:
+        self._preparing.setText("" if self._session.status.can_step else self._session.preparing)
         if not self.isVisible() or self._theme == self._session.options.theme:
             return
         self._theme = self._session.options.theme

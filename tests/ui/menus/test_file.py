@@ -13,6 +13,7 @@ def test_opening_another_scene(user):
     user.step(2)
     assert (user.status.scene.title, user.status.frame.index) == ("Fold", 2)
     assert user.session.options.vertex is None
+    user.docks.reveal("switches")
     assert user.docks.switches.editors["margin"].editor.text() == "0.01"
 
 

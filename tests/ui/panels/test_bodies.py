@@ -34,7 +34,8 @@ def test_hiding_fading_and_isolating_change_what_is_seen_and_picked(user):
     sheet, block = user.session.palette.bodies[:2]
     user.press("2")
     assert body_under_the_middle(user) == "sheet"
-    assert user.docks.bodies.facts.text().startswith(
+    user.press("Ctrl+M")
+    assert user.docks.body.facts.text().startswith(
         "9 vertices, 8 triangles, 1 pinned. 8 g, stretch 1 kN/m"
     )
     assert matching(user.see(), block, 30).sum() == 0
@@ -50,7 +51,7 @@ def test_hiding_fading_and_isolating_change_what_is_seen_and_picked(user):
     user.press("A")
     assert matching(user.see(), sheet, 20).sum() > 5000
     click_line(user, user.docks.bodies.listing, 1, 1)
-    assert "48 triangles, 40 tetrahedra. 200 g" in user.docks.bodies.facts.text()
+    assert "48 triangles, 40 tetrahedra. 200 g" in user.docks.body.facts.text()
     user.press("I")
     assert user.session.options.hidden == {0}
 
@@ -100,16 +101,16 @@ def test_a_recording_opens_with_the_look_that_it_was_saved_with(user, open_windo
         assert getattr(again, name) == getattr(saved, name) != getattr(type(saved)(), name)
 
 
-def test_the_editor_leaves_room_for_six_bodies_in_a_low_panel(open_window, tmp_path):
+def test_six_bodies_are_listed_beside_their_editor(open_window, tmp_path):
     blocks = (BLOCK.replace('"block"', f'"b{k}"') + f"position = [{k}, 0, 0]\n" for k in range(8))
     (tmp_path / "many.toml").write_text("".join(blocks))
     user = open_window(str(tmp_path / "many.toml"))
     user.docks.reveal("bodies")
     user.docks.all["bodies"].setFixedHeight(280)
-    user.session.select(0)
+    click_line(user, user.docks.bodies.listing, 0, 1)
     user.qtbot.wait(50)
     listing = user.docks.bodies.listing
-    editor = user.docks.bodies.editor
+    editor = user.docks.body.editor
     assert editor.fixed.isVisible()
     assert editor.height() >= editor.minimumSizeHint().height()
     assert listing.visualItemRect(listing.topLevelItem(5)).bottom() < listing.viewport().height()

@@ -78,7 +78,7 @@ def test_a_frames_phases_are_reached_by_slider_jumps_and_the_convergence_plot(op
     user.press("Right")
     user.rest()
     user.press("R")
-    user.wait(lambda: user.status.convergence and user.status.convergence.row_gap[-1] > 0)
+    user.wait(lambda: user.status.convergence and (user.status.convergence.row_gap[-1:] > 0).any())
     rows = user.status.frame.rows
     row = rows.find(user.session.options.row)
     (_, gaps), (_, multipliers) = plot.data.values()

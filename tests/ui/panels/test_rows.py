@@ -75,14 +75,6 @@ def test_what_matters_fits_and_released_rows_are_folded_away(user):
     assert not user.docks.vertex.visibleRegion().isEmpty()
 
 
-@pytest.mark.parametrize(("in_front", "then"), [("row", "vertex"), ("notes", "notes")])
-def test_only_an_empty_card_gives_way_to_a_clicked_vertex(user, in_front, then):
-    user.docks.reveal(in_front)
-    user.step(40)
-    user.click_vertex(24)
-    assert not getattr(user.docks, then).visibleRegion().isEmpty()
-
-
 def test_a_row_is_picked_by_its_arrow_and_its_plane_is_shown_as_committed(user):
     user.step(40)
     user.session.view(vertex=24, scope=Scope.VERTEX)

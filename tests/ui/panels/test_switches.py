@@ -28,6 +28,7 @@ def test_a_named_setting_applies_its_whole_set_and_shows_while_it_holds(user):
     assert more.text().endswith(f" {column(user, 'regime').count('hidden')} hidden")
     assert column(user, "push")[column(user, "regime").index("hidden")] == "hidden"
 
+    user.docks.reveal("switches")
     user.choose(switches.editors["rho_rule"].editor, "inertia")
     user.wait(lambda: not remedies.isChecked())
     assert switches.setting.choices.currentIndex() == -1

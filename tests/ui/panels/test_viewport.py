@@ -20,6 +20,9 @@ def differing(first, second):
 def test_every_overlay_changes_the_picture(open_window):
     user = open_window("light-patch")
     user.step(40)
+    user.session.select(24)
+    user.docks.reveal("overlays")
+    user.wait(lambda: user.status.traces)
     user.session.view(overlays=frozenset())
     bare = user.see()
     # The trial is checked in test_stopped.py, the other branches in bars/test_timeline.py, pins in
@@ -39,6 +42,7 @@ def test_hidden_rows_are_drawn_once_the_filter_hides_some(user):
         user.click(user.docks.overlays.boxes["hidden_rows"])
         return differing(user.see(), bare)
 
+    user.docks.reveal("overlays")
     user.step(2)
     assert change_of_picture() == 0
     user.session.player.change({"row_filter": "nearest"})

@@ -28,6 +28,7 @@ def test_the_bodies_tab_shows_one_world(open_window, tmp_path):
     assert not user.session.options.hidden
 
     # A ramp of a parameter is marked once, and the Switches tab has the frame's own value.
+    user.docks.reveal("drift")
     assert [marker.value() for marker in user.docks.drift.markers] == [1, 4]
     old_label = user.docks.drift.markers[0].label
     user.session.view(theme="light" if user.session.options.theme == "dark" else "dark")

@@ -5,6 +5,7 @@ from PySide6.QtTest import QTest
 
 from almviz.core.base.number_text import quantity
 from almviz.core.frames.fields import FIELDS
+from almviz.ui.widgets.movie_form import MovieChoice
 from almviz.view.colouring import RAMP
 from almviz.view.options import Scope
 from tests.support import matching
@@ -60,7 +61,7 @@ def test_a_held_range_stays_while_scrubbing(user):
 def test_a_gif_has_one_range_of_colours(user, tmp_path):
     user.step(12)
     user.choose(user.window.toolbar.field, "Speed")
-    user.window.files.save_gif(tmp_path / "a.gif")
+    user.window.files.movie_dialog.save(tmp_path / "a.gif", MovieChoice(0, 12, size=(900, 560)))
     pictures = [
         np.asarray(p.convert("L"), int)
         for p in ImageSequence.Iterator(Image.open(tmp_path / "a.gif"))

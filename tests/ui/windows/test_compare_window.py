@@ -5,6 +5,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from almviz.ui.widgets.movie_form import MovieChoice
 from almviz.ui.windows.launcher import OPEN
 from almviz.view.palette import RUN_COLOURS
 from tests.support import matching, played, same_bits
@@ -55,7 +56,7 @@ def test_the_preset_comparison(user, tmp_path):
     assert QApplication.clipboard().text().startswith("| Run | force_direction | rho_floor |")
     window.write_report(tmp_path / "r.html", "my notes")
     assert "my notes" in (tmp_path / "r.html").read_text("utf-8")
-    window.save_gif(tmp_path / "c.gif")
+    window.save_movie(tmp_path / "c.gif", MovieChoice(0, 72, size=(480, 320)))
     assert Image.open(tmp_path / "c.gif").n_frames == 16
 
     window.table.anchorClicked.emit("run:1")
