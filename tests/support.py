@@ -5,6 +5,7 @@ import time
 import zlib
 from pathlib import Path
 
+import av
 import h5py
 import numpy as np
 
@@ -65,6 +66,12 @@ def matching(image, colour, tolerance=24):
     """Which pixels of a PIL image have about this colour."""
     wanted = np.frombuffer(bytes.fromhex(colour[1:]), np.uint8).astype(int)
     return np.abs(np.asarray(image.convert("RGB")).astype(int) - wanted).max(axis=2) <= tolerance
+
+
+def decoded(path):
+    """The pictures of a video."""
+    with av.open(f"file:{path}") as container:
+        return [frame.to_image() for frame in container.decode(video=0)]
 
 
 def central_difference(function, x, step=1e-6):

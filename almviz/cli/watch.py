@@ -12,7 +12,7 @@ from almviz.cli.machine import require_window
 from almviz.cli.output import Exit, check_outputs, warn
 from almviz.cli.progress import start_run
 from almviz.core.frames.breakpoints import Condition
-from almviz.core.makers.adapters import Engine
+from almviz.core.makers.adapters import FIRST_STEP, Engine
 from almviz.record.errors import InputError
 from almviz.record.schema import RECORDING_SUFFIX
 from almviz.record.units import metres_per
@@ -49,7 +49,7 @@ class WatchCommand:
         self.ABOUT_ARGUMENTS = f"PROGRAM is {kinds}. Its own arguments follow --."
 
     def execute(self, options: Options) -> int:
-        from almviz.core.makers.program import FIRST_STEP, Program  # It brings in h5py and numba.
+        from almviz.core.makers.program import Program  # It brings in h5py and numba.
 
         metres_per(options.unit)
         check_outputs(options, [Path(options.program)], record=RECORDING_SUFFIX)

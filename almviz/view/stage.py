@@ -249,7 +249,6 @@ class Stage:
     def _before_render(self, *_: object) -> None:
         fit_clipping(self.camera, *self._bounds)
         if self.subject:
-            eye = np.array(self.camera.GetPosition())
-            self._surfaces.suit_camera(self.subject, self._scale, self._pixel(), eye)
+            self._surfaces.suit_camera(self.subject, self._scale, self._pixel(), self.camera)
             colour = self.subject.options.palette.muted
             self._triad.show(self.camera, colour, self._scale, self._layers[0].GetSize())

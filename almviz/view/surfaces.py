@@ -14,6 +14,7 @@ from almviz.core.meshes.primitives import median_edge
 from almviz.core.scene.scene import Scene
 from almviz.solver.arrays import Flags, Floats, Ints
 from almviz.view.actors import actor_for, rgb
+from almviz.view.camera import direction_to
 from almviz.view.palette import BACK_TINT
 from almviz.view.section import CutFaces, Section, cut_faces
 from almviz.view.shading import point_normals, split_at_creases
@@ -87,6 +88,8 @@ class _Surface:
         self.triangles = scene.cloth.triangles[self._numbers]
         self._vertices, self._faces = split_at_creases(scene.cloth.rest, self.triangles)
         self._edge = median_edge(scene.cloth.rest, self.triangles)
+        corners = scene.cloth.rest[self.triangles]
+        self._longest_edge = np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).max()
         self._mesh = pv.PolyData.from_regular_faces(scene.start[self._vertices], self._faces)
         self._points: Floats | None = None
         self._painted: object = None
@@ -134,12 +137,18 @@ class _Surface:
         if self._casts_shadow:
             self.shadow.show(subject.floor, palette)
 
-    def suit_camera(self, subject: Subject, scale: float, pixel: float, is_above: bool) -> None:
-        palette = subject.options.palette
+    def suit_camera(self, subject: Subject, scale: float, pixel: float, camera: Any) -> None:
+        palette, eye = subject.options.palette, np.array(camera.GetPosition())
         fade = float(np.interp(self._edge / pixel, _FADING_EDGES, (0.0, 1.0)))
+        # VTK fills a triangle with the edges' colour if one of its corners is behind the camera.
+        may_show = self._longest_edge > 0.7 * camera.GetDistance()
+        if may_show and ((self._mesh.points - eye) @ direction_to(camera)).max() > 0.0:
+            fade *= camera.GetParallelProjection()
         colour = palette.fixed_edge if self.is_fixed else palette.edge
         _set_look(self.actor, subject, colour, scale, fade)
-        self.shadow.actor.SetVisibility(self._casts_shadow and is_above)
+        # From below the floor, a shadow would hide what casts it.
+        is_above = eye @ subject.floor.axes[2] > subject.floor.level
+        self.shadow.actor.SetVisibility(bool(self._casts_shadow and is_above))
 
     def cut(self, section: Section | None) -> None:
         for mapper in (self.actor.GetMapper(), self.border.GetMapper()):
@@ -260,11 +269,10 @@ class BodyActors:
         self._inside.show(subject, scale)
         self._edges.show(subject, scale)
 
-    def suit_camera(self, subject: Subject, scale: float, pixel: float, eye: Floats) -> None:
-        """`pixel` is in m. From below the floor, a shadow would hide what casts it."""
-        is_above = bool(eye @ subject.floor.axes[2] > subject.floor.level)
+    def suit_camera(self, subject: Subject, scale: float, pixel: float, camera: Any) -> None:
+        """`pixel` is in m."""
         for surface in self._surfaces:
-            surface.suit_camera(subject, scale, pixel, is_above)
+            surface.suit_camera(subject, scale, pixel, camera)
 
     def pick(self, subject: Subject, x: float, y: float) -> int | None:
         """Find the vertex at a pixel. A faded body is hit only if nothing solid is behind it."""

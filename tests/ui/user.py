@@ -79,11 +79,12 @@ class User:
             QTest.mouseMove(widget, start + (end - start) * part)
         QTest.mouseRelease(widget, LEFT, pos=end)
 
-    def see(self, widget=None):
+    def see(self, widget=None, *, repaint=True):
         """Grab the screen where the widget is. By default that is the 3D view."""
         widget = widget or self.viewport
         self.qtbot.wait(30)
-        self.window.repaint()
+        if repaint:
+            self.window.repaint()
         self.qtbot.wait(30)
         corner = widget.mapToGlobal(QPoint())
         box = (corner.x(), corner.y(), corner.x() + widget.width(), corner.y() + widget.height())

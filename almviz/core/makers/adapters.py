@@ -8,6 +8,7 @@ from typing import NamedTuple
 from almviz.record.errors import InputError
 
 GROUP = "almviz.adapters"  # of entry points
+FIRST_STEP = "An engine that compiles its kernels can take minutes over that, the first time."
 
 
 class Engine(NamedTuple):

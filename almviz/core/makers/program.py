@@ -25,7 +25,6 @@ from almviz.record.errors import AlmvizError
 from almviz.record.schema import RECORDING_SUFFIX
 from almviz.record.watch.terms import Orders, Trial
 
-FIRST_STEP = "An engine that compiles its kernels can take minutes over that, the first time."
 _LOOK_AGAIN = 0.02  # s
 _PATIENCE = 4.0  # s for it to end by itself
 

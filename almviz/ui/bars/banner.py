@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
 
 from almviz.core.analysis.problems import pressing_problems
 from almviz.core.base.problem import INPUT_KINDS, START_KINDS, Problem
+from almviz.core.makers.adapters import FIRST_STEP
 from almviz.core.player.status import Status, measuring_note
 from almviz.core.why.symptom import HasProblem
 from almviz.ui.bars.unit_offer import UnitOffer
@@ -52,6 +53,8 @@ def _hint(session: Session) -> str:
     is_at_end = frame.index == status.series.frames - 1
     if (pull := status.inputs.pull) and is_at_end and not status.playing:
         return f"A spring pulls vertex {pull.vertex} from the next step. Space plays. Esc lets go."
+    if status.playing and status.scene.other_solver and status.series.frames == 1:
+        return f"Waiting for {status.scene.solver_name}'s first frame. {FIRST_STEP}"
     if frame.provenance:
         return f"{measuring_note(status)} {frame.provenance}".strip()
     if session.options.tool and frame.index == 0:

@@ -122,7 +122,8 @@ class FileMenu(QObject):
         menu.addSeparator()
         menu.addAction(add("close", "C&lose this window", window.close, "Ctrl+W"))
         menu.addAction(add("quit", "&Quit", QApplication.closeAllWindows, "Ctrl+Q"))
-        self._remember(session.status.scene.source)
+        program = getattr(session.player.opened, "producer", None)
+        self._remember(session.status.scene.source if not program or program.is_kept else "")
 
     def may_drop_run(self) -> bool:
         """Return whether the run may be discarded. If it has unsaved changes, ask the user."""
@@ -293,8 +294,8 @@ class FileMenu(QObject):
         ask_for_budget(self._window, self._preferences, "rows", text, DEFAULT_ROWS_BUDGET)
 
     def _remember(self, source: str) -> None:
-        """Add a file to the recent ones, unless it is a bundled scene, and refill their menu."""
-        if source not in bundled_scenes():
+        """Add a file to the recent ones, unless it is bundled or none, and refill their menu."""
+        if source and source not in bundled_scenes():
             self._preferences.add_recent_file(str(Path(source).absolute()))
         for action in self.recent.actions():
             self.recent.removeAction(action)

@@ -18,8 +18,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from almviz.core.makers.adapters import engines
-from almviz.core.makers.program import FIRST_STEP, Program
+from almviz.core.makers.adapters import FIRST_STEP, engines
+from almviz.core.makers.program import Program
 from almviz.core.recording.reader import Recording
 from almviz.record.errors import AlmvizError, RunError
 from almviz.ui.session.session import Session

@@ -121,13 +121,7 @@ class Arrangement:
         self._offered[name], dock = has_something, self.all[name]
         if has_something and dock.isHidden() and name not in self.closed:
             self._self_opened.add(name)
-            # It does not cover a panel that the user has asked for.
-            tabs = {
-                other.objectName()
-                for other in self._window.tabifiedDockWidgets(dock)
-                if not other.isHidden()
-            }
-            self._open(name, in_front=in_front and tabs <= {*self._self_opened, *_OPEN_AT_FIRST})
+            self._open(name, in_front=in_front, may_cover={*self._self_opened, *_OPEN_AT_FIRST})
         elif not has_something and name in self._self_opened:
             self._self_opened.remove(name)
             dock.hide()
@@ -156,22 +150,21 @@ class Arrangement:
         self._self_opened.discard(name)
         self.closed = self.closed - {name} if is_open else self.closed | {name}
 
-    def _open(self, name: str, *, in_front: bool = True) -> None:
-        window, dock = self._window, self.all[name]
-        bottom = _Area.BottomDockWidgetArea
-        beside = [
-            d for d in self.all.values() if window.dockWidgetArea(d) == bottom and not d.isHidden()
-        ]
-        is_new_stack = dock.isHidden() and not set(window.tabifiedDockWidgets(dock)) & set(beside)
+    def _open(self, name: str, *, in_front: bool = True, may_cover: Iterable[str] = ()) -> None:
+        """With `may_cover`, it does not come to the front of any other panel than those."""
+        window, dock, bottom = self._window, self.all[name], _Area.BottomDockWidgetArea
+        was_hidden, others = dock.isHidden(), [d for d in self.all.values() if not d.isHidden()]
         dock.show()
-        if is_new_stack and window.dockWidgetArea(dock) == bottom:
+        if layout := window.layout():  # Until then it has no tab.
+            layout.activate()
+        tabs = {d.objectName() for d in window.tabifiedDockWidgets(dock) if not d.isHidden()}
+        if was_hidden and not tabs and window.dockWidgetArea(dock) == bottom:
+            beside = [other for other in others if window.dockWidgetArea(other) == bottom]
             if not beside:
                 window.resizeDocks([dock], [round(_BOTTOM * window.height())], _TALL)
             half = (window.width() - _COLUMN) // 2
             window.resizeDocks([*beside, dock], [half] * (len(beside) + 1), _WIDE)
-        if in_front:
-            if layout := window.layout():  # It has no tab to raise until then.
-                layout.activate()
+        if in_front and tabs <= set(may_cover or tabs):
             dock.raise_()
 
     def _resize(self, stacks: Iterable[tuple[str, ...]], size: int, way: Qt.Orientation) -> None:

@@ -112,7 +112,8 @@ class Docks(Arrangement):
         if status.scene is not self._scene:
             self._scene = status.scene
             self._offer_vertex_panels()
-            self._is_of_study = solver_table(status.scene.settings).get(SETTING) == DRIFT_STUDY
+            setting = solver_table(status.scene.settings).get(SETTING)
+            self._is_of_study = setting == DRIFT_STUDY and not status.scene.other_solver
         for name in ("drift", "tilt_histogram"):
             self.offer(name, self._is_of_study)
         # In the study's scenes it would cover the drift. The banner names the gravest anyway.

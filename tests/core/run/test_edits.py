@@ -259,3 +259,24 @@ def test_why_makes_the_pull_again_and_names_it():
     assert same_bits(finding.frame, [run.step() for _ in range(finding.frame.index - 10)][-1])
     assert finding.motion.parts["pull"] > 0
     assert "--at 10:pull=4,0.5,0.02,0.03" in inquiry.command
+
+
+def test_three_undos_leave_one_way_on_and_three_redos_return():
+    run = almviz.load("resting-patch")
+    for change in ({"pull": [0, 0, 0, 0.1]}, {"patch.pin": [6]}, {"patch.density": 5}):
+        run.step(2)
+        run.set(change)
+    end, (whole,) = run.step(2), run.branches.values()
+    for frame in (6, 4, 2):
+        run.undo()
+        assert (run.frame.index, len(run.branches)) == (frame, 2)
+    assert list(run.branches.values()) == [whole, "2: unchanged"]
+    for frame in (4, 6, 8):
+        run.redo()
+        assert run.frame.index == frame
+    assert list(run.branches.values()) == [whole]
+    assert np.array_equal(run.frame.positions, end.positions)
+    run.undo()
+    run.set(rho_floor=0)
+    with pytest.raises(almviz.InputError, match="nothing to redo"):
+        run.redo()
