@@ -49,7 +49,9 @@ BENCHMARKS = {
     "compare": compare.four_runs,
     "why": why.the_drift,
     "reduce": reducing.cost,
-    "drawing": drawing.overlays,  # last: it turns VTK to EGL, which a window cannot use
+    # These are last: they turn VTK to EGL, which a window cannot use.
+    "drawing": drawing.overlays,
+    "vertex": drawing.vertex_history,
 }
 
 unknown = set(sys.argv[1:]) - set(BENCHMARKS)

@@ -1,12 +1,19 @@
-"""What overlays cost, against the bare meshes."""
+"""What overlays cost, against the bare meshes, and what a vertex's history costs."""
 
 import statistics
+import tempfile
 import time
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from almviz import Recorder
 from almviz.core.frames.fields import FIELDS
+from almviz.core.meshes import primitives
+from almviz.core.recording.reader import Recording
 from almviz.core.run.run import Run
+from almviz.core.run.vertex_history import POSITION, Tracer
 from almviz.core.scene.file import load_scene
 from almviz.core.scene.scene import Scene
 from almviz.view.options import Scope, ViewOptions
@@ -17,6 +24,7 @@ from almviz.view.subject import Subject
 from benchmarks.result import Result, at_most
 from benchmarks.scenes import patch_on_plate
 
+_STORED = 1000  # frames
 _BARE = ViewOptions(overlays=frozenset({"edges"}))
 _ALL = ViewOptions(overlays=frozenset(OVERLAYS), scope=Scope.ALL)
 
@@ -44,14 +52,50 @@ def overlays() -> Iterator[Result]:
             run.step()
             for chosen, taken in times.items():
                 began = time.perf_counter()
-                stage.show(subject := Subject(scene, run.frame, chosen))
+                stage.show(Subject(scene, run.frame, chosen))
                 window.Render()
                 window.WaitForCompletion()
                 taken.append(1e3 * (time.perf_counter() - began))
         bare, full = (statistics.median(taken[5:]) for taken in times.values())
-        detail = f"{full:.0f} ms, {len(subject.in_scope):,} rows drawn"
+        assert stage.subject
+        detail = f"{full:.0f} ms, {len(stage.subject.in_scope):,} rows drawn"
         yield at_most(f"{scene.source}: {name} / bare meshes", full / bare, target, detail)
     yield from _fields(stage, window)
+    stage.close()
+    plotter.close()
+
+
+def vertex_history() -> Iterator[Result]:
+    """A vertex's path through a recording that has just been opened, against drawing its frames."""
+    plotter = offscreen_plotter()
+    window, stage = plotter.render_window, Stage(plotter)
+    window.SetMultiSamples(0)
+    window.SetSize(1280, 800)
+    for cells in (6, 31, 100, 220):
+        points, triangles = primitives.grid((cells, cells), 1.0 / cells, "standard")
+        with tempfile.TemporaryDirectory() as folder:
+            path, count = f"{folder}/a.almrun", len(points)
+            of_vertices = {"masses": np.ones(count), "fixed": np.zeros(count, bool)}
+            contact = {"gravity": [0, 0, 0], "margin": 0.1 / cells, "gap": 0.1 / cells}
+            with Recorder(path, triangles=triangles, **of_vertices, **contact) as recorder:  # type: ignore[arg-type]
+                for index in range(_STORED):
+                    recorder.frame(index / 60, points + 1e-4 * index)
+            run, reading, drawing = Run(Recording(path)), [], []
+            for index in range(6):
+                began = time.perf_counter()
+                tracer = Tracer(run)
+                tracer.want([index * count // 7], POSITION)
+                tracer.view()
+                reading.append(time.perf_counter() - began)
+                run.seek(index)
+                began = time.perf_counter()
+                stage.show(Subject(run.scene, run.frame, ViewOptions()))
+                window.Render()
+                window.WaitForCompletion()
+                drawing.append(time.perf_counter() - began)
+        read, drawn = statistics.median(reading), statistics.median(drawing)
+        name = f"One of {count:,} vertices in {_STORED:,} frames / drawing one"
+        yield at_most(name, read / drawn, 5, f"{1e3 * read:.0f} ms")
     stage.close()
     plotter.close()
 

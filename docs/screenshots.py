@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 from almviz.core.makers.launch import Launch
 from almviz.core.run.opening import open_source
 from almviz.core.run.run import Run
-from almviz.core.scene.file import load_scene
+from almviz.core.scene.file import load_scene, scene_path
 from almviz.core.study.comparison import Comparison
 from almviz.core.study.plan import Study
 from almviz.core.why.asking import inquiry_into_program
@@ -68,10 +68,10 @@ def take(window: MainWindow) -> None:
     _settle(window)
     session.view(vertex=24, scope=Scope.VERTEX)
     window.viewport.fly_to_selection()
-    for dock in ("problems", "stopped", "ledger", "convergence"):
+    for dock in ("stopped", "convergence"):
         window.docks.reveal(dock)
     _save(window, "inside.png")
-    window.docks.arrange()
+    window.docks.reset()
 
     session.player.open(load_scene("gusset-bag", [("rho_floor", 0)]))
     _step(window, 45)
@@ -85,6 +85,7 @@ def take(window: MainWindow) -> None:
     _save(window, "bag.png")
     stage.framed = None
     session.view(overlays=ViewOptions().overlays)
+    window.docks.reset()
 
     session.player.open(load_scene("resting-patch"))
     _step(window, 60)
@@ -105,7 +106,7 @@ def take_faults(window: MainWindow) -> None:
         window.docks.reveal(dock)
     _save(window, "inverted.png")
     window.colours.choose(None)
-    window.docks.reveal("rows")
+    window.docks.reset()
 
     session.player.open(load_scene("drape"))
     _step(window, 40)
@@ -117,11 +118,21 @@ def take_faults(window: MainWindow) -> None:
     session.select(15)
     session.player.change({"pull": [15, 0.0, -0.55, 0.4]})
     _step(window, 14)
-    for dock in ("bodies", "ledger"):
-        window.docks.reveal(dock)
+    window.docks.reveal("ledger")
     window.viewport.look(Preset.OBLIQUE)
     _save(window, "pull.png")
-    window.docks.arrange()
+    window.docks.reset()
+
+
+def take_building(window: MainWindow) -> None:
+    window.builder.start_anew()
+    window.docks.reveal("build")
+    window.builder.add_shape("sphere")
+    window.builder.add_mesh(scene_path("skirt").with_name("skirt.obj"))
+    window.viewport.look(Preset.OBLIQUE)
+    _save(window, "build.png")
+    window.builder.discard()
+    window.docks.reset()
 
 
 def take_channels(window: MainWindow, folder: Path) -> None:
@@ -138,7 +149,7 @@ def take_channels(window: MainWindow, folder: Path) -> None:
     window.docks.measure.refresh()
     _save(window, "channels.png")
     window.colours.choose(None)
-    window.docks.arrange()
+    window.docks.reset()
 
 
 def take_satellites(window: MainWindow) -> None:
@@ -183,6 +194,7 @@ if __name__ == "__main__":
         main.session.player.start()
         take(main)
         take_faults(main)
+        take_building(main)
         take_channels(main, Path(folder))
         take_satellites(main)
         take_answers(main)

@@ -17,6 +17,7 @@ from almviz.core.scene.keys import (
     SCENE_KEYS,
     Key,
 )
+from almviz.core.scene.materials import MATERIALS
 from almviz.core.scene.switch_text import describe, differences, format_value
 from almviz.solver.settings.named_settings import NAMED_SETTINGS
 from almviz.solver.settings.switches import SWITCHES, Settings
@@ -74,6 +75,19 @@ def _tables() -> dict[str, str]:
         "body keys": _keys(BODY_KEYS),
         "grid keys": _keys(GRID_KEYS),
         "block keys": _keys(BLOCK_KEYS),
+        "materials": _markdown(
+            "Material, For, kg/m³, E in MPa, ν, t in mm, Where its numbers come from",
+            (
+                (
+                    f"`{name}`",
+                    " or ".join(["sheets"] * bool(m.thickness) + ["solids"] * m.can_be_solid),
+                    *(f"{x:g}" for x in (m.density, 1e-6 * m.modulus, m.poisson)),
+                    f"{1e3 * m.thickness:g}" if m.thickness else "",
+                    m.source,
+                )
+                for name, m in MATERIALS.items()
+            ),
+        ),
         "drive keys": _keys(DRIVE_KEYS),
         "scenes": _markdown(
             "Scene, What to look for",

@@ -107,7 +107,9 @@ class OlderFormat:
         return positions
 
     def path(self, branch: int, frames: range, vertex: int) -> Any:
-        return [self.positions(branch, frame)[vertex].copy() for frame in frames]
+        path = self._file[f"branches/{branch}/positions"][frames.start : frames.stop, vertex]
+        path[0] = self.positions(branch, frames.start)[vertex]  # Frame 0 may be the scene's.
+        return path
 
     def measures(self, branch: int, frames: range) -> tuple[list[str], Any]:
         group, columns = f"branches/{branch}", dict[str, Any]()

@@ -70,7 +70,7 @@ class Walk:
                 lambda: dock.setFloating(not dock.isFloating()),
                 lambda: self.window.addDockWidget(self.chance.choice(AREAS), dock),
                 dock.close,
-                self.user.docks.arrange,
+                self.user.docks.reset,
             ]
         )()
         self.user.activate()
@@ -92,7 +92,7 @@ class Walk:
     def memory(self):
         """Go back to the first scene and layout, and return resident MB, objects and widgets."""
         self.user.session.player.open(open_source("resting-patch"))
-        self.user.docks.arrange()
+        self.user.docks.reset()
         self.user.rest()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         gc.collect()

@@ -46,10 +46,11 @@ class BuildPointer:
         if self._held:
             (handles, handle), body = self._held, subject.options.bodies[0]
             motion = handles.dragged(handle, start, pixel, project)
-            if has_ended:
-                self._builder.move(body, motion, _VERBS[handles.tool])
-            else:
+            if not has_ended:
                 self._builder.preview(body, motion)
+            else:
+                has_moved = not all(map(np.array_equal, motion, handles.rest))
+                self._builder.move(body, motion if has_moved else None, _VERBS[handles.tool])
             return True
         low, high = np.minimum(start, pixel), np.maximum(start, pixel)
         self._band.setGeometry(QRect(*low.astype(int).tolist(), *(high - low).astype(int).tolist()))

@@ -100,7 +100,9 @@ class Docks(Arrangement):
 
     def _offer_vertex_panels(self) -> None:
         """They resize the 3D view. So they wait for a pause, and stay after a click that misses."""
-        self.offer("rows", self._session.options.vertex is not None)
+        vertex, rows = self._session.options.vertex, self._session.status.frame.rows
+        if vertex is None or (rows is not None and len(rows.of_vertex(vertex))):
+            self.offer("rows", vertex is not None)
         self.offer("history", bool(self._session.options.traced))
 
     def _offer_panels(self) -> None:

@@ -46,7 +46,7 @@ class OverlaysPanel(Panel):
         self.opacity = QSlider(Qt.Orientation.Horizontal)
         self.opacity.setRange(10, 100)
         self.opacity.setToolTip(
-            tooltip("Of all free bodies at once. The Bodies tab fades them one by one.")
+            tooltip("Of all free bodies at once. The Bodies panel fades them one by one.")
         )
         self.opacity.valueChanged.connect(self._slide)
         form.addRow("Opacity", self.opacity)

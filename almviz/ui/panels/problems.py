@@ -18,7 +18,7 @@ _NONE = (
 
 
 def _story(problem: Problem) -> str:
-    """Say what and where on a line of its own, and then why."""
+    """Say what and where. The inspector has the rest."""
     if problem.kind == ProblemKind.SCENE:
         return problem.text
     heading = problem.summary
@@ -26,7 +26,7 @@ def _story(problem: Problem) -> str:
         heading += f" to {problem.last} ({problem.frames}×)"
     if problem.vertex is not None and problem.kind not in START_KINDS:
         heading += f", vertex {problem.vertex}"
-    return f"{heading}.\n{problem.text}"
+    return f"{heading}."
 
 
 class ProblemsPanel(Panel):
@@ -35,7 +35,7 @@ class ProblemsPanel(Panel):
         self.listing, self.note = Paragraphs(self._go_to), placeholder()
         self.listing.setItemDelegate(ButtonBeside(self.listing))
         self.listing.setToolTip(
-            tooltip("The grave ones are red. Click one to go to its first frame and its vertex.")
+            tooltip("The grave ones are red. Click one to go there, and to read about it.")
         )
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)

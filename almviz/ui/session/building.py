@@ -4,6 +4,7 @@ The draft is a real scene file in the user's data folder, which is opened anew a
 So studies and printed commands get the scene that is in view, and a crash loses nothing.
 """
 
+import functools
 import secrets
 import shutil
 import time
@@ -123,18 +124,21 @@ class Builder:
         is_ready = session.status.can_step  # Otherwise the kernels would be compiled here.
         session.set_preview(examined(scene, scene.inputs.model, frame) if is_ready else frame)
 
-    def move(self, body: int, motion: Motion, verb: str) -> None:
-        rest = self._session.status.scene.cloth
-        size = float(np.ptp(rest.rest[rest.body == body], axis=0).max())
-        self.change(
-            f"{verb} {self._name(body)}", lambda d: drafting.with_motion(d, body, motion, size)
-        )
+    def move(self, body: int, motion: Motion | None, verb: str) -> None:
+        """End a drag. With no motion, the body stays where it was."""
+        cloth = self._session.status.scene.cloth
+        size = float(np.ptp(cloth.rest[cloth.body == body], axis=0).max())
+        if motion:
+            edit = functools.partial(drafting.with_motion, number=body, motion=motion, size=size)
+            self.change(f"{verb} {self._name(body)}", edit)
         self._session.set_preview(None)
 
     def pin(self, chosen: Flags, *, is_pinned: bool) -> None:
         """Pin or free those of the chosen vertices that can be."""
         scene = self._session.status.scene
-        chosen = chosen & ~scene.is_of_fixed_body & ~scene.cloth.driven
+        # A body whose vertices are all pinned counts as fixed elsewhere, but they can be freed.
+        is_fixed = np.array([bool(body.get("fixed")) for body in self._document()["body"]])
+        chosen = chosen & ~is_fixed[scene.cloth.body] & ~scene.cloth.driven
         if not chosen.any():
             self._session.say("There is no vertex in that box that could move.")
             return

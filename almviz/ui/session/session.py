@@ -312,8 +312,8 @@ class Session(QObject):
             self._protection.files = tuple(files_of(opened))
 
     def _set_options(self, **changes: Any) -> None:
-        if (vertex := changes.get("vertex")) not in (None, self.options.vertex):
-            changes.setdefault("bodies", (int(self.status.scene.cloth.body[vertex]),))
+        if (vertex := changes.get("vertex")) is not None and "bodies" not in changes:
+            changes["bodies"] = (int(self.status.scene.cloth.body[vertex]),)
         self.options = options = dataclasses.replace(self.options, **changes)
         interest = Interest(
             options.row,

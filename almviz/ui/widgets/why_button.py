@@ -5,6 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import (
+    QAbstractItemView,
     QMenu,
     QStyledItemDelegate,
     QStyleOptionViewItem,
@@ -54,7 +55,9 @@ class ButtonBeside(QStyledItemDelegate):
     """It keeps the right edge of a list's items free of text, and puts their widgets there."""
 
     def sizeHint(self, option: QStyleOptionViewItem, index: _Index) -> QSize:
-        return super().sizeHint(self._narrowed(option), index)
+        size, view = super().sizeHint(self._narrowed(option), index), self.parent()
+        buttons = view.indexWidget(index) if isinstance(view, QAbstractItemView) else None
+        return size.expandedTo(buttons.sizeHint()) if buttons else size
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
         super().paint(painter, self._narrowed(option), index)

@@ -6,7 +6,7 @@ def test_a_bad_start_is_listed_and_shown_before_the_first_step(open_window):
     user = open_window(**{"patch.rotation": "0,30,0"})
     user.docks.reveal("problems")
     (start, _), (crossed, _) = user.docks.problems.listing.lines
-    assert start.startswith("Starts crossed in patch.\nBodies")
+    assert start == "Starts crossed in patch."
     assert crossed.startswith("Crossed in patch from frame 0, vertex 3.")
     assert "'patch' and 'plate' start intersecting" in user.window.banner.text()
     assert matching(user.see(), user.session.palette.error, 60).sum() > 100
@@ -22,7 +22,7 @@ def test_a_click_on_a_problem_goes_to_its_frame_and_vertex(open_window):
     listing = user.docks.problems.listing
     user.wait(lambda: listing.lines)
     ((text, colour),) = listing.lines
-    assert text.startswith("Speed cap in patch from frame 5 to 8 (4×), vertex 0.\nThe motion")
+    assert text == "Speed cap in patch from frame 5 to 8 (4×), vertex 0."
     assert colour == user.session.palette.warning
     cell, metrics = listing.visualItemRect(listing.item(0)), listing.fontMetrics()
     assert cell.width() <= listing.viewport().width()
@@ -33,4 +33,5 @@ def test_a_click_on_a_problem_goes_to_its_frame_and_vertex(open_window):
     click_line(user, listing, 0)
     user.wait(lambda: user.session.options.vertex is not None)
     assert user.status.frame.index == 5
+    assert user.docks.inspector.problem.text.text().startswith("The motion")
     assert user.status.frame.cut[user.session.options.vertex]
