@@ -37,6 +37,7 @@ BENCHMARKS = {
     "scaling": steps.scaling,
     "remedies": remedies.cost,
     "memory": processes.memory,
+    "video": processes.video,
     "start": processes.first_step,
     "step": live.step_cost,
     "playback": live.playback,

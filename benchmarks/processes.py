@@ -21,9 +21,12 @@ _PROGRAMS = {  # each takes one step, or five
 
 def _process(who: str, cells: tuple[int, int], steps: int, cache: str = "") -> tuple[float, float]:
     """Its wall time in s, and its peak resident memory in MB."""
+    return _measured(_SCENE.format(*cells) + _PROGRAMS[who].format(steps=steps), cache)
+
+
+def _measured(program: str, cache: str = "") -> tuple[float, float]:
     # The process reads its own peak: the system's count for a child starts at its parent's size.
-    peak = "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-    program = _SCENE.format(*cells) + _PROGRAMS[who].format(steps=steps) + peak
+    program += "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     caches = {"NUMBA_CACHE_DIR": cache, "WARP_CACHE_PATH": cache} if cache else {}
     began = time.perf_counter()
     printed = subprocess.check_output(
@@ -53,3 +56,14 @@ def memory() -> Iterator[Result]:
     base, small, large = (_process("almviz", c, 5)[1] for c in ((1, 1), (32, 40), (103, 129)))
     detail = f"{large - base:.0f} MB against {small - base:.0f} MB, over {base:.0f} MB for no mesh"
     yield at_most("Ten times the vertices: memory", (large - base) / (small - base), 12, detail)
+
+
+def video() -> Iterator[Result]:
+    with tempfile.TemporaryDirectory() as folder:
+        line = ["run", "resting-patch", "--video", f"{folder}/a.mp4", "--size", "640x360"]
+        short, long = (
+            _measured(f"from almviz.cli.main import main; main({[*line, '--frames', frames]})")[1]
+            for frames in ("60", "600")
+        )
+    detail = f"{long:.0f} MB against {short:.0f} MB"
+    yield at_most("A video of 600 frames / one of 60: peak memory", long / short, 1.1, detail)

@@ -101,6 +101,7 @@ def test_the_window_says_when_its_file_has_changed(open_window, tmp_path):
 
 def test_a_recording_that_starts_late_is_plotted_from_its_start(open_window, tmp_path):
     user = open_window(str(record_sheet(tmp_path / "a.almrun", 31, start=100.0)))
+    user.docks.reveal("drift")
     assert user.docks.drift.plot.viewRange()[0] == pytest.approx([100, 100.5], abs=0.03)
     scrub_to(user, 100.25)
     assert user.status.frame.index == 15

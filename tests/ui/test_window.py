@@ -41,6 +41,7 @@ def test_another_solvers_run_shows_only_what_is_known(open_window, tmp_path):
     drawn = {mark.colour for mark in user.viewport.stage.marks}
     assert "direction" in drawn
     assert "normal" not in drawn
+    user.docks.reveal("tilt_histogram")
     assert [curve.colour for curve in user.docks.tilt_histogram.curves] == ["direction"]
     user.docks.reveal("timing")
     user.wait(lambda: user.docks.timing.why_empty.text().startswith("Another solver made this"))
@@ -97,6 +98,7 @@ def test_a_recording_that_is_loading_says_so(qtbot, tmp_path):
     )
     window.show()
     window.session.select(4)
+    window.docks.reveal("rows")
     window.commands["hardest"].trigger()
     texts = [label.text() for label in window.findChildren(QLabel) if label.isVisible()]
     window.close()
