@@ -16,6 +16,7 @@ from almviz.core.recording.bookmark import Camera
 from almviz.solver.arrays import Floats
 from almviz.view.actors import MarkActor, rgb
 from almviz.view.camera import Preset, apply_preset, fit_clipping, half_height, orbit, projection
+from almviz.view.handles import handles_of
 from almviz.view.marks import LAYERS, Mark
 from almviz.view.overlays import draw_marks
 from almviz.view.subject import Subject
@@ -232,11 +233,13 @@ class Stage:
         assert subject
         scene, positions = subject.scene, subject.frame.drawn_positions if pose is None else pose
         is_shown = ~np.isin(scene.cloth.body, list(subject.options.hidden))
+        handles = handles_of(subject)
+        tips = handles.centre + handles.reach * handles.axes if handles else np.empty((0, 3))
         if is_shown.all() or not is_shown.any():
-            return np.concatenate([positions.compress(~scene.is_endless, axis=0), scene.landmarks])
+            return np.r_[positions.compress(~scene.is_endless, axis=0), scene.landmarks, tips]
         if (is_shown & ~scene.is_endless).any():
             is_shown &= ~scene.is_endless
-        return np.concatenate([positions[is_shown], scene.start[is_shown]])
+        return np.r_[positions[is_shown], scene.start[is_shown], tips]
 
     def _set_scene(self, subject: Subject, previous: Subject | None) -> None:
         cloth = subject.scene.cloth

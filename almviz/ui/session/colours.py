@@ -29,6 +29,7 @@ class Colours:
         elif options.field and not field and scope == Scope.VERTEX:
             scope = self._scope_before
         if field != options.field:
+            self._session.remark = ""  # It may be about the field before.
             self._session.view(field=field, held_range=None, scope=scope)
         if field == DIFFERENCE and self._session.status.frame.differences is None:
             self._session.say("Choose the other run first, with Study > Find the first difference.")

@@ -55,6 +55,7 @@ class Graph(QWidget):
         self._empty = pg.TextItem(anchor=(0.5, 0.5))
         self._empty.setParentItem(self.plot.vb)
         self.plot.vb.sigResized.connect(self._centre_message)
+        self.plot.vb.sigResized.connect(self._fit_label)
         self.readout = PlotReadout(self.graph, self._readings_at)
         self._zoomed: Span | None = None
 
@@ -165,6 +166,7 @@ class Graph(QWidget):
             axis.setPen(palette.muted)
             axis.setTextPen(palette.muted)
             axis.setLabel(html.escape(text), color=palette.muted)
+        self._fit_label()
         self.key.setText(
             " ".join(
                 f'<nobr><span style="color:{curve.tint(palette)}">'
@@ -173,6 +175,15 @@ class Graph(QWidget):
                 if curve.name
             )
         )
+
+    def _fit_label(self) -> None:
+        """A low plot would cut the unit off its label, so there the unit stands alone."""
+        text, axis = self.axis_labels["left"], self.plot.getAxis("left")
+        if self.isVisible() and self.fontMetrics().horizontalAdvance(text) > axis.height() + 8:
+            text = _unit_of(text) or text
+        if axis.labelText != html.escape(text):
+            axis.setLabel(html.escape(text), color=self.colours.muted)
+        axis.resizeEvent()  # pyqtgraph centres a label only then, and not when its text changes.
 
     def _centre_message(self) -> None:
         self._empty.setPos(self.plot.vb.boundingRect().center())
