@@ -85,7 +85,9 @@ class StageGrid:
         subject = self.stages[0].subject
         assert subject
         marks = dict.fromkeys(mark for stage in self.stages for mark in stage.marks)
-        note = Phrase(f"{self.options.scope}, {self.options.moment}", palette.muted)
+        is_thinned = any(stage.subject and stage.subject.is_thinned for stage in self.stages)
+        which = f"{self.options.scope}{', thinned out' * is_thinned}, {self.options.moment}"
+        note = Phrase(which, palette.muted)
         plate = draw_plate(((*legend(subject, marks)[0], note),), palette.panel, size[0], scale)
         return [*placed, (plate, inset, size[1] - inset - plate.height)]
 
@@ -98,8 +100,11 @@ class StageGrid:
         if size:
             scale = float(np.clip((size / natural).min(), 0.7, None))
         size = size or (round(scale * natural[0]), round(scale * natural[1]))
-        image = self.stages[0].capture(size, scale, self.stages[1:])
-        return lay_over(image, self.plates(size, scale))
+        placed: list[Placed] = []  # They say what is drawn at the picture's size.
+        image = self.stages[0].capture(
+            size, scale, self.stages[1:], lambda: placed.extend(self.plates(size, scale))
+        )
+        return lay_over(image, placed)
 
 
 @contextlib.contextmanager

@@ -29,7 +29,7 @@ class Material(NamedTuple):
         }
 
 
-_PENAVA = "Penava, Šimić-Penava and Knezić (2014)"
+_PENAVA = "Penava et al. (2014)"
 MATERIALS = {
     "silk": Material(
         473.0,

@@ -1,15 +1,22 @@
 """A vertex through time, and the fields that look back over frames."""
 
+import itertools
+import shutil
+
 import numpy as np
 import pytest
 
 import almviz
+from almviz.core.frames.fields import field_values
 from almviz.core.recording.reader import Recording
+from almviz.core.run.on_demand import frame_with
 from almviz.core.run.run import Run
+from almviz.core.run.saving import save_run
 from almviz.core.run.vertex_history import Tracer
 from almviz.core.scene.file import load_scene
 from almviz.record.errors import InputError
-from tests.support import sheet_recorder
+from tests.release.stored import FOLDER
+from tests.support import play, record_as_other, sheet_recorder, small_scene
 
 
 def filled(tracer):
@@ -79,3 +86,24 @@ def test_a_damaged_position_is_found_as_the_trace_fills_in(tmp_path):
     tracer.want([0], "position")
     with pytest.raises(InputError, match=r"frame 3.*checksum"):
         filled(tracer)
+
+
+@pytest.mark.parametrize("kind", ["stepped", "stored", "another solver's", "an older format"])
+def test_the_cheap_ways_to_a_field_and_a_path_give_what_whole_frames_have(kind, tmp_path):
+    run, frames = play(small_scene(), 4)
+    if kind == "stored":
+        save_run(run, tmp_path / "a.almrun", rows_budget=0)
+    elif kind == "another solver's":
+        record_as_other(tmp_path / "a.almrun", run, frames, rows=True)
+    elif kind == "an older format":
+        shutil.copy(FOLDER / "format-2-branched.almrun", tmp_path / "a.almrun")
+    if kind != "stepped":
+        run = Run(Recording(str(tmp_path / "a.almrun")))
+    run.seek(2)
+    run.change({"gravity": [1, 0, -9]})  # The branch then has frames of two origins.
+    run.step()
+    whole = [run.branch.frame(index) for index in range(4)]
+    assert np.array_equal(run.branch.path(3)[0], [frame.positions[3] for frame in whole])
+    for name, frame in itertools.product(("speed", "strain", "volume", "gap"), whole):
+        cheap = field_values(run.scene, frame_with(run, frame.index, name), name)
+        np.testing.assert_array_equal(cheap, field_values(run.scene, frame, name), name)
