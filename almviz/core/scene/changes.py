@@ -151,7 +151,7 @@ def _merged(scene: Scene, cloth: Cloth, wanted: dict[EditKey, object]) -> Edits:
 
 def _area_follows(scene: Scene, cloth: Cloth, stretch: EditKey) -> bool:
     """As in a scene file, λ is the same as μ until it is given a value of its own."""
-    if scene.recipe and _AREA in scene.recipe.document["body"][stretch.body]:
+    if scene.recipe and {_AREA, "material"} & scene.recipe.document["body"][stretch.body].keys():
         return False
     value = value_in(cloth, stretch)
     return value is not None and value == value_in(cloth, _sibling(stretch, _AREA))

@@ -10,9 +10,10 @@ from almviz.core.meshes.writing import obj_lines
 from almviz.core.run.run import Run
 from almviz.core.scene import drafting, placing
 from almviz.core.scene.builder import build_scene
+from almviz.core.scene.file import load_scene
 from almviz.core.scene.materials import MATERIALS
 from almviz.record.numbering import border_of
-from tests.support import default_scene_of, sheet
+from tests.support import SHEET, default_scene_of, sheet
 
 
 def built(document):
@@ -124,3 +125,14 @@ def test_pins_of_a_welded_mesh_are_those_that_were_chosen(tmp_path):
     document = drafting.with_pins(document, 0, np.array([4, 7, 8]), is_pinned=True)
     document = drafting.with_pins(document, 0, np.array([7]), is_pinned=False)
     assert np.flatnonzero(~built(document).cloth.free).tolist() == [4, 8]
+
+
+def test_a_material_keeps_its_area_stiffness_when_its_stretch_is_edited(tmp_path):
+    (path := tmp_path / "s.toml").write_text(SHEET + 'material = "wool"\n')
+    run, change = Run(load_scene(str(path))), ("sheet.stretch_stiffness", 7.0)
+    run.change(dict([change]))
+    assert (
+        run.inputs.cloth.area_stiffness[0]
+        == load_scene(str(path), [change]).cloth.area_stiffness[0]
+        != 7
+    )
