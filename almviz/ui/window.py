@@ -4,7 +4,7 @@ import functools
 from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import QMainWindow
 
 from almviz.core.player.player import Player
@@ -144,6 +144,10 @@ class MainWindow(QMainWindow):
         add("search", "&Find a command…", self.search.ask, "Ctrl+Shift+P", glyph="search")
         add("explain", "What n and d do to one v&ertex", launcher.explain)
         fill_help_menu(help_menu, actions, self)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not self._closed:
+            self.session.announce()  # Panels open and get their sizes only in a window that shows.
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()[:1]):

@@ -28,17 +28,25 @@ def share_of_view(user):
 
 def test_the_view_has_half_the_window_and_panels_open_when_they_have_something_to_say(open_window):
     user = open_window()
-    assert share_of_view(user) >= 0.5
-    assert in_sight(user) == {"switches", "drift", "tilt_histogram"}
+    at_first = share_of_view(user), in_sight(user)
+    assert at_first[0] >= 0.5
+    assert at_first[1] == {"switches", "drift", "tilt_histogram"}
     user.press("F11")
     assert (share_of_view(user) > 0.95, in_sight(user)) == (True, set())
     user.session.say("Something must be said.")
     assert user.window.banner.isVisible()
     user.press("F11")
+    assert (share_of_view(user), in_sight(user)) == (
+        pytest.approx(at_first[0], abs=0.01),
+        at_first[1],
+    )
     user.step(2)
     user.click_vertex(24)
     assert share_of_view(user) < 0.5
     assert in_sight(user) == {"vertex", "rows", "history", "drift", "tilt_histogram"}
+    user.press("F11", "F11")
+    user.qtbot.wait(30)
+    assert user.docks.history.width() == pytest.approx(user.docks.rows.width(), abs=20)
     user.docks.all["history"].close()
     user.press("Esc")
     assert share_of_view(user) >= 0.5

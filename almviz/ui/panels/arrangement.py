@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable
 
-from PySide6.QtCore import QByteArray, Qt, Signal
+from PySide6.QtCore import QByteArray, QCoreApplication, QEvent, Qt, Signal
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget
 
@@ -39,7 +39,8 @@ class Arrangement:
         self._offered: dict[str, bool] = {}
         self._self_opened: set[str] = set()
         self.is_put_away = False
-        self._state_before, self._is_sized = QByteArray(), False
+        self._were_in_front: dict[Dock, bool] = {}  # of each dock that has been put away
+        self._is_sized = False
         for name, dock in docks.items():
             dock.closed.connect(lambda name=name: self._note_choice(name, is_open=False))
             dock.toggleViewAction().triggered.connect(
@@ -107,7 +108,7 @@ class Arrangement:
         if not self.all[_LOWER_RIGHT[0]].isHidden():
             self._resize([_LOWER_LEFT, _LOWER_RIGHT], _COLUMN // 2, _WIDE)
         self._resize([_LOWER_LEFT], round(_LOWER * height), _TALL)
-        self._is_sized = self._window.isVisible()
+        self._is_sized = True
 
     def reveal(self, name: str) -> None:
         self.bring_back()
@@ -129,14 +130,22 @@ class Arrangement:
     def put_away(self) -> None:
         """Hide all docks, until `bring_back`."""
         if not self.is_put_away:
-            self._state_before, self.is_put_away = self._window.saveState(), True
-            for dock in self.all.values():
+            self.is_put_away = True
+            shown = [dock for dock in self.all.values() if not dock.isHidden()]
+            self._were_in_front = {dock: not dock.visibleRegion().isEmpty() for dock in shown}
+            for dock in shown:
                 dock.hide()
 
     def bring_back(self) -> None:
         if self.is_put_away:
             self.is_put_away = False
-            self._window.restoreState(self._state_before)
+            widths = {dock: dock.width() for dock, was in self._were_in_front.items() if was}
+            for dock in self._were_in_front:
+                dock.show()
+            self._lay_out()
+            for dock in widths:
+                dock.raise_()
+            self._window.resizeDocks(list(widths), list(widths.values()), _WIDE)
 
     def raise_floating(self) -> None:
         """Raise the floating docks, which lie behind the window if they were restored first."""
@@ -155,8 +164,7 @@ class Arrangement:
         window, dock, bottom = self._window, self.all[name], _Area.BottomDockWidgetArea
         was_hidden, others = dock.isHidden(), [d for d in self.all.values() if not d.isHidden()]
         dock.show()
-        if layout := window.layout():  # Until then it has no tab.
-            layout.activate()
+        self._lay_out()
         tabs = {d.objectName() for d in window.tabifiedDockWidgets(dock) if not d.isHidden()}
         if was_hidden and not tabs and window.dockWidgetArea(dock) == bottom:
             beside = [other for other in others if window.dockWidgetArea(other) == bottom]
@@ -166,6 +174,10 @@ class Arrangement:
             window.resizeDocks([*beside, dock], [half] * (len(beside) + 1), _WIDE)
         if in_front and tabs <= set(may_cover or tabs):
             dock.raise_()
+
+    def _lay_out(self) -> None:
+        """A dock that has just been shown has no tab to raise, until the window is laid out."""
+        QCoreApplication.sendEvent(self._window, QEvent(QEvent.Type.LayoutRequest))
 
     def _resize(self, stacks: Iterable[tuple[str, ...]], size: int, way: Qt.Orientation) -> None:
         docks = [self.all[n] for stack in stacks for n in stack if not self.all[n].isHidden()]

@@ -109,6 +109,8 @@ class Docks(Arrangement):
         status, options = self._session.status, self._session.options
         count = len(status.problems)
         self.all["problems"].setWindowTitle(f"Problems ({count})" if count else "Problems")
+        if not self._window.isVisible():
+            return
         if QApplication.mouseButtons() != Qt.MouseButton.NoButton:
             return  # The 3D view must not change its size in the midst of a drag.
         if status.scene is not self._scene:
