@@ -110,10 +110,11 @@ def detect_pairs(
     )
     trees = (model.vertex_tree, model.triangle_tree, model.edge_tree)
     work = _ROWS_PER_QUERY * len(model.movers)
-    boxes, members = [new_boxes(tree) for tree in trees], team.size_for(work)
-    capacity = min(_FIRST_ROWS_PER_VERTEX * len(pose), MAX_ROWS) // members + 1
+    boxes = [new_boxes(tree) for tree in trees]
+    capacity = min(_FIRST_ROWS_PER_VERTEX * len(pose), MAX_ROWS) // team.size_for(work) + 1
     largest = max(trees, key=lambda tree: len(tree.order))
     while True:
+        members = team.size_for(work)  # A team that was resting may be back for the second try.
         search = _Search(
             pose=pose,
             left_out=left_out,

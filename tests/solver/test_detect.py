@@ -9,6 +9,7 @@ from almviz.core.scene.file import load_scene
 from almviz.record.errors import RunError
 from almviz.solver.contact import detect
 from almviz.solver.contact.rows import new_rows
+from almviz.solver.parallel.team import Team
 from almviz.solver.setup.model import build_model
 from tests.support import scene_of, sheet
 
@@ -73,3 +74,24 @@ def test_too_many_rows_names_the_margin(monkeypatch):
     monkeypatch.setattr(detect, "MAX_ROWS", 1000)
     with pytest.raises(RunError, match=r"over 1,000 rows.*margin"):
         Run(load_scene("resting-patch"))
+
+
+def test_a_team_that_grows_between_two_tries_has_room_for_each_member():
+    class Recovering(Team):
+        """It works alone once, as on a busy machine, and then has both its threads again."""
+
+        def size_for(self, work):
+            return 2 if sizes else 1
+
+        def run(self, work, kernel, search):
+            assert len(search.keys) == self.size_for(work), "a member would write past the end"
+            super().run(work, kernel, search)
+            sizes.append(len(search.keys))
+
+    sizes, model = [], scene_of(sheet("a", (12, 12), 0.01)).inputs.model
+    found = [
+        detect.detect_pairs(model, model.rest, reach=0.06, rings=2, team=team)
+        for team in (Recovering(2), Team(1))
+    ]
+    assert sizes == [1, 2]
+    assert np.array_equal(*found)
