@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from almviz.core.makers.program_maker import Watching
 from tests.programs import small
 from tests.support import PATIENCE, wait_for
 
@@ -35,6 +36,17 @@ def test_the_answer_can_be_pasted_and_the_trials_leave_the_files_alone(almviz, t
     small.write(before=pasted)
     (again,) = almviz(f"compare {program} --json").json
     assert not [problem for problem in again["problems"] if problem["grave"]]
+
+
+def test_a_trial_that_has_ended_before_it_is_opened_is_judged_all_the_same(almviz, monkeypatch):
+    def open_late(watching, open_now=Watching._open):
+        watching.program.wait_until_done()
+        open_now(watching)
+
+    monkeypatch.setattr(Watching, "_open", open_late)
+    out = almviz(f"why {small.write()}").out
+    assert "    model.flex_solref[:, 0] = 0.041" in out
+    assert "model.geom_solref=0.079 does not." in out
 
 
 def test_a_change_that_the_program_undoes_is_said_to_be_so(almviz):

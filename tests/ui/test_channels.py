@@ -68,6 +68,7 @@ def test_a_channel_of_rows_is_a_column_that_can_be_filtered_and_followed(user):
 def test_channels_are_plotted(user):
     user.wait(lambda: not user.status.unmeasured)
     user.docks.reveal("measure")
+    user.docks.all["measure"].setFixedHeight(400)  # A low plot has room only for the unit.
     user.choose(plot := user.docks.measure.choice, f"{HOSTILE}_max")
     assert user.docks.measure.reading.text() == "5 <u>"
     assert HOSTILE in user.docks.measure.plot.getAxis("left").label.toPlainText()

@@ -168,6 +168,9 @@ class Watching(Remake):
         return " ".join(said)
 
     def grow(self, until: float, checkpoint: Checkpoint = None) -> Iterator[int]:
+        # A quick program may have made many frames, or all, before its recording was opened.
+        self._catch_up(checkpoint, is_last=not self.program.is_running)
+        yield self.branch.last
         while self.end < until - TIME_TOLERANCE:
             is_running = self.program.is_running  # It is read first, so that no frame is missed.
             if self._catch_up(checkpoint, is_last=not is_running):
@@ -177,6 +180,7 @@ class Watching(Remake):
             self._pause(checkpoint)
         if self.has_reached_its_limit:  # What it says of its last frame comes after that frame.
             self.wait(checkpoint)
+            self._run.measure_all(checkpoint)
             yield self.branch.last
 
     def wait(self, checkpoint: Checkpoint) -> None:
