@@ -13,6 +13,7 @@ from almviz.core.run.run import Run
 from almviz.core.scene.scene import Scene
 from almviz.solver.stepping.step import Checkpoint
 
+ADDED_LATER = (*ON_DEMAND, DIFFERENCE)  # Even a whole frame lacks these, until `with_field`.
 _OF_SHAPE = ("strain", "volume")
 _DEGREE = 3  # of the curve that stands for smooth motion
 
@@ -34,7 +35,7 @@ def needs_rows(scene: Scene, name: str) -> bool:
     """Whether it takes a frame's whole step, or all its rows, to know a field or a channel."""
     if channel := scene.declared.channels.get(name):
         return channel.on == "row"
-    return name not in ("position", "velocity", "speed", *_OF_SHAPE, *ON_DEMAND, DIFFERENCE)
+    return name not in ("position", "velocity", "speed", *_OF_SHAPE, *ADDED_LATER)
 
 
 def frame_with(run: Run, index: int, name: str, checkpoint: Checkpoint = None) -> Frame:
@@ -42,7 +43,7 @@ def frame_with(run: Run, index: int, name: str, checkpoint: Checkpoint = None) -
     branch = run.branch
     if needs_rows(run.scene, name):
         return branch.frame(index, checkpoint)
-    if name in (*_OF_SHAPE, "position", *ON_DEMAND, DIFFERENCE):
+    if name in (*_OF_SHAPE, "position", *ADDED_LATER):
         positions = branch.positions(index, checkpoint).view()  # A frame makes its own read-only.
         frame = Frame(index=index, time=branch.time_of(index), positions=positions)
     else:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from almviz.core.frames.channels import channel_values
-from almviz.core.frames.fields import DIFFERENCE, ON_DEMAND, Element, field_values, fields_of
+from almviz.core.frames.fields import Element, field_values, fields_of
 from almviz.core.frames.frame import Frame
-from almviz.core.run.on_demand import frame_with, needs_rows
+from almviz.core.run.on_demand import ADDED_LATER, frame_with, needs_rows
 from almviz.core.run.run import Run
 from almviz.core.scene.scene import Scene
 from almviz.solver.arrays import Flags, Floats
@@ -62,7 +62,7 @@ def vertex_history(
     """Each has a line for each frame. With no names, it has all that frames come with and know."""
     scene, branch, quantities = run.scene, run.branch, quantities_of(run.scene)
     scene.check_vertex(vertex)
-    usual = [name for name in quantities if name not in (*_VECTORS, *ON_DEMAND, DIFFERENCE)]
+    usual = [name for name in quantities if name not in (*_VECTORS, *ADDED_LATER)]
     wanted = [name for name in names or usual if name != POSITION]
     lines: dict[str, list[Floats]] = {name: [] for name in wanted}
     path, is_at_hand = branch.path(vertex)
@@ -73,7 +73,7 @@ def vertex_history(
         if any(needs_rows(scene, name) for name in wanted):
             whole = branch.frame(index, checkpoint)
         for name in wanted:
-            is_in_whole = name not in (*ON_DEMAND, DIFFERENCE)
+            is_in_whole = name not in ADDED_LATER
             frame = whole if whole and is_in_whole else frame_with(run, index, name, checkpoint)
             values = quantities[name].read(scene, frame)
             lines[name].append(np.array(np.nan if values is None else values[vertex]))
@@ -129,7 +129,7 @@ class Tracer:
             return None
         self._keep_up()
         frame, quantity = self._run.frame, self._quantity
-        is_in_frame = quantity not in (*ON_DEMAND, DIFFERENCE)
+        is_in_frame = quantity not in ADDED_LATER
         self._note(frame, (POSITION, quantity) if is_in_frame else (POSITION,))
         paths = {v: self._traces[v, POSITION].values.copy() for v in self._vertices}
         own = {v: self._traces[v, quantity] for v in self._vertices}
@@ -145,7 +145,7 @@ class Tracer:
         frame = frame_with(self._run, int(missing.argmax()), quantity, checkpoint)
         names = [POSITION, quantity]
         if needs_rows(scene, quantity):  # The step has been paid for, so all that it gives is kept.
-            names = [name for name in self._quantities if name not in (*ON_DEMAND, DIFFERENCE)]
+            names = [name for name in self._quantities if name not in ADDED_LATER]
         self._note(frame, names)
         return True
 
