@@ -63,7 +63,7 @@ def vertex_history(
     scene, branch, quantities = run.scene, run.branch, quantities_of(run.scene)
     scene.check_vertex(vertex)
     usual = [name for name in quantities if name not in (*_VECTORS, *ADDED_LATER)]
-    wanted = [name for name in names or usual if name != POSITION]
+    wanted = [name for name in dict.fromkeys(names or usual) if name != POSITION]
     lines: dict[str, list[Floats]] = {name: [] for name in wanted}
     path, is_at_hand = branch.path(vertex)
     for index in range(branch.last + 1) if wanted or not is_at_hand.all() else ():

@@ -65,6 +65,7 @@ def test_a_trace_has_the_solvers_own_numbers_and_follows_the_branch(budget):
 def test_named_quantities_of_a_recording_are_read_without_stepping(tmp_path, monkeypatch):
     run = almviz.load("resting-patch")
     frames = [run.frame, *(run.step() for _ in range(5))]
+    assert run.history(7, "speed", "Speed")["speed"].shape == (6,)
     run.save(tmp_path / "a.almrun")
     stored = almviz.load(tmp_path / "a.almrun")
     monkeypatch.setattr("almviz.core.stepping.stepper.Stepper.next_frame", None)
