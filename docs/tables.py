@@ -54,6 +54,17 @@ def _changes(name: str) -> str:
     return ", ".join(f"`{text}`" for text in describe(changes))
 
 
+def _measures() -> str:
+    """Measures that differ only in their axis share a line."""
+    lines: dict[tuple[str, str], list[str]] = {}
+    for key, measure in MEASURES.items():
+        label = re.sub(r", [xyz]$", "", measure.label)
+        meaning = f"{label}. {measure.help}".strip()
+        lines.setdefault((measure.unit, meaning), []).append(f"`{key}`")
+    rows = ((", ".join(keys), *rest) for rest, keys in lines.items())
+    return _markdown("Measure, Unit, Meaning", rows)
+
+
 def _tables() -> dict[str, str]:
     switches = (
         (
@@ -93,10 +104,7 @@ def _tables() -> dict[str, str]:
             "Scene, What to look for",
             ((f"`{n}`", load_scene(n).look_for) for n in bundled_scenes()),
         ),
-        "measures": _markdown(
-            "Measure, Unit, Meaning",
-            ((f"`{key}`", m.unit, f"{m.label}. {m.help}".strip()) for key, m in MEASURES.items()),
-        ),
+        "measures": _measures(),
         "fields": _markdown(
             "Field, One for each, Unit, Meaning",
             ((f"`{name}`", f.element, f.unit, f.help) for name, f in FIELDS.items()),

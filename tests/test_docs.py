@@ -30,7 +30,7 @@ def test_the_example_scene_loads(tmp_path):
 
 
 def test_the_example_rule_runs(tmp_path):
-    page = (ROOT / "docs/studies.md").read_text("utf-8")
+    page = (ROOT / "docs/plugins.md").read_text("utf-8")
     (tmp_path / "rule.py").write_text(re.search(r"```python\n(.*?)```", page, re.S)[1], "utf-8")
     load_plugin(str(tmp_path / "rule.py"))
     rows = almviz.load("resting-patch", {"rho_rule": "trace", "rho_floor": 0}).step().rows()
@@ -45,7 +45,7 @@ def test_the_example_recorder_runs(tmp_path, monkeypatch):
 
 
 def test_the_example_law_runs(tmp_path):
-    page = (ROOT / "docs/studies.md").read_text("utf-8")
+    page = (ROOT / "docs/plugins.md").read_text("utf-8")
     (tmp_path / "law.py").write_text(re.findall(r"```python\n(.*?)```", page, re.S)[1], "utf-8")
     load_plugin(str(tmp_path / "law.py"))
     run = almviz.load("resting-patch", {"contact": "ipc", "iterations": 40})
@@ -57,7 +57,7 @@ def test_the_example_law_runs(tmp_path):
 def test_the_example_of_channels_runs_and_can_be_read_back(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for name in ("channels", "recordings"):
+    for name, example in (("other-solvers", 1), ("recordings", 0)):
         page = (ROOT / f"docs/{name}.md").read_text("utf-8")
-        exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names)
+        exec(re.findall(r"```python\n(.*?)```", page, re.S)[example], names)
     assert names["errors"].tolist() == [0, 1e-4, 3e-3]

@@ -25,7 +25,7 @@ class World:
 
 @pytest.fixture
 def installed(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/programs.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/plugins.md").read_text("utf-8")
     (site := tmp_path / "site/mine-1.dist-info").mkdir(parents=True)
     (site / "METADATA").write_text("Name: mine\nVersion: 1\n")
     (site / "entry_points.txt").write_text("[almviz.adapters]\nmysim = mysim_almviz:Adapter\n")
