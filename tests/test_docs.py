@@ -12,12 +12,23 @@ from docs.tables import PAGES, filled
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.name)
+def anchors(page):
+    """The names by which links find a page's headings, as GitHub makes them."""
+    prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.S)
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", ROOT / "CHANGELOG.md", *PAGES], ids=lambda page: page.name
+)
 def test_tables_are_current_and_links_lead_somewhere(page):
     text = page.read_text(encoding="utf-8")
     assert filled(text) == text, "run ./dev docs"
     for link in re.findall(r"\]\((?!https:)([^)#]+)", text):
         assert (page.parent / link).exists()
+    for link, anchor in re.findall(r"\]\((?!https:)([^)#]*)#([^)]+)", text):
+        assert anchor in anchors(page.parent / link if link else page), f"{link}#{anchor}"
 
 
 def test_the_example_scene_loads(tmp_path):
