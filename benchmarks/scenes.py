@@ -8,6 +8,7 @@ from almviz.core.scene.builder import build_scene, normalise
 from almviz.core.scene.scene import Scene
 
 _CELL = 0.05  # m
+_COTTON = {"density": 0.15, "stretch_stiffness": 1000.0, "bend_stiffness": 1e-4}
 
 
 def _sheet(name: str, cells: int, **keys: object) -> dict[str, object]:
@@ -24,6 +25,15 @@ def patch_on_plate(patch: int, plate: int) -> Scene:
         _sheet("plate", plate, fixed=True),
     ]
     return build_scene(normalise({"body": bodies, **_STUDY}), source=f"{patch} on {plate}")
+
+
+def draped(cells: int) -> Scene:
+    """A square of cotton of 0.8 m falls 15 mm onto a ball. It names no switch but friction."""
+    grid = {"cells": [cells, cells], "cell": 0.8 / cells}
+    cloth = {"name": "cloth", "grid": grid, "position": [0, 0, 0.165], **_COTTON}
+    ball = {"name": "ball", "sphere": {"radius": 0.15}, "fixed": True}
+    keys = {"body": [cloth, ball], "solver": {"friction": 0.5}}
+    return build_scene(normalise(keys), source=f"cotton of {cells} cells")
 
 
 def crumpling(cells: int = 32) -> Scene:

@@ -22,6 +22,7 @@ from almviz.solver.contact.planes import clearance
 from almviz.solver.contact.rows import Rows, is_of_shape
 from almviz.solver.geometry.closest import Weights, combine, load_pair, witness_weights
 from almviz.solver.parallel.formulas import formula
+from almviz.solver.parallel.jit import called
 from almviz.solver.parallel.lanes import Index, Mask, either, is_not, least, where
 from almviz.solver.stepping.poses import Poses
 from almviz.solver.vectors import (
@@ -115,7 +116,7 @@ def pushes(law: Law, rows: Rows, row: Index, between: Vector) -> Mask:
     return _press(law, rows, row, between, law.along_normal).acts
 
 
-@formula
+@called
 def wary_push(law: Law, rows: Rows, row: int, poses: Poses) -> Push:
     """The push for a step that moves a whole piece, and so goes far if friction misleads it.
 
@@ -123,6 +124,11 @@ def wary_push(law: Law, rows: Rows, row: int, poses: Poses) -> Push:
     its last dual update rubs with no more than the load that it had then. Once the multipliers have
     converged, the force is the sweeps' own.
     """
+    return _wary_push(law, rows, row, poses)
+
+
+@formula
+def _wary_push(law: Law, rows: Rows, row: int, poses: Poses) -> Push:
     last_load, last_drag = rows.multiplier[row], norm(load(rows.multiplier_tangent, row))
     slid = last_drag > _ON_THE_CONE * terms_of(law, rows, row).friction * last_load
     witness, most_load = witness_of(rows, row, poses.trial), where(slid, last_load, math.inf)

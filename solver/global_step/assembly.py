@@ -1,18 +1,22 @@
 """The unbalanced forces at the trial, and their Hessian H, from inertia, elements and rows.
 
-Each sum is one thread's, and has the rows in key order, so the bits do not depend on the threads.
+Each sum has a fixed order, with the rows by key, so the bits do not depend on the threads.
 """
 
-import math
-from typing import NamedTuple
-
-from almviz.solver.arrays import Floats, Ints
-from almviz.solver.codes import Idle
-from almviz.solver.contact.candidates import Candidates
+from almviz.solver.arrays import Floats
 from almviz.solver.contact.law import Law
-from almviz.solver.contact.push import Push, may_push, wary_push
+from almviz.solver.contact.push import Push, wary_push
 from almviz.solver.contact.rows import Rows
-from almviz.solver.geometry.closest import combine, load_pair
+from almviz.solver.global_step.blocks import (
+    Equations,
+    add_to,
+    columns_at,
+    no_block,
+    own_halves,
+    put_block,
+    put_vector,
+    unknowns_in,
+)
 from almviz.solver.global_step.elements import (
     hinge_gradients,
     membrane_blocks,
@@ -20,199 +24,187 @@ from almviz.solver.global_step.elements import (
     solid_blocks,
     viscous_solid_blocks,
     viscous_triangle_blocks,
-    weighted_blocks,
 )
-from almviz.solver.global_step.linear import Equations, Links, add_to
+from almviz.solver.global_step.line_search import may_act
+from almviz.solver.global_step.linear import Links
+from almviz.solver.global_step.pattern import CUT
+from almviz.solver.global_step.placing import Hinges, Placed, Placing
 from almviz.solver.material.batches import sums_at
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.jit import as_index, called, inline, kernel
-from almviz.solver.parallel.lanes import in_lane, lanes_at, lanes_of, put_lanes
-from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import Member, barrier
+from almviz.solver.parallel.jit import as_index, called, inline
+from almviz.solver.parallel.lanes import (
+    WIDTH,
+    Index,
+    in_lane,
+    lanes_of,
+    put_lanes,
+    quad_from,
+    sqrt,
+)
+from almviz.solver.parallel.team import ROWS, Member, any_member, barrier, share, take_part
 from almviz.solver.stepping.poses import Poses
 from almviz.solver.stepping.sweep import System, add_inertia, put_material
-from almviz.solver.vectors import Vector, dot, scale, times
-
-
-@by_reference
-class PlacedHinges(NamedTuple):
-    """The hinges of bending and of its damping. The matrix has places for the first `placed`."""
-
-    vertices: Ints  # (H, 4)
-    stiffness: Floats  # (H,) k·L, N·m
-    damping: Floats  # (H,) N·m·s
-    placed: int
-
-
-@called
-def _add_blocks(eq: Equations, blocks: Floats, elements: Ints, element: int, span: slice) -> None:
-    """Add the blocks between some of an element's corners to the matrix."""
-    unknown_of, (offsets, rows) = eq.pattern.unknown_of, eq.pattern.matrix
-    for i in range(span.start, span.stop):
-        for j in range(span.start, i + 1):
-            row, column = unknown_of[elements[element, i]], unknown_of[elements[element, j]]
-            if min(row, column) >= 0:
-                entry = offsets[min(row, column)]
-                while rows[entry] != max(row, column):
-                    entry += 1
-                strides = (3, 1) if row >= column else (1, 3)
-                _add_block(eq.matrix, entry, blocks, 36 * i + 9 * j, strides)
+from almviz.solver.vectors import Block, Vector, add, diagonal, scale
 
 
 @formula
-def _add_block(
-    matrix: Floats, entry: int, blocks: Floats, first: int, strides: tuple[int, int]
-) -> None:
-    """The strides are from row to row and from column to column. Swapped, they transpose."""
-    for column in range(3):
-        own = (blocks.flat[first + strides[0] * row + strides[1] * column] for row in range(3))
-        _add_to_column(matrix, entry, column, lanes_of(*own, 0.0))
+def _add_lane(matrix: Floats, code: int, blocks: Floats, first: int) -> None:
+    """Add one lane of a block, whose first number is at `first`. See `Placed` for the code."""
+    down, across = WIDTH * (3 - 2 * (code & 1)), WIDTH * (1 + 2 * (code & 1))
+    more = tuple(
+        lanes_of(*(blocks.flat[first + down * row + across * column] for row in range(3)), 0.0)
+        for column in range(3)
+    )
+    put_block(matrix, code >> 1, add(columns_at(matrix, code >> 1), more))
 
 
-def _add_to_column(matrix: Floats, entry: int, column: int, lanes: Floats) -> None:
-    put_lanes(matrix, entry, column, lanes_at(matrix, entry, column) + lanes)
+@formula
+def _add_symmetric(matrix: Floats, entry: int, factor: float, block: Block) -> None:
+    xx, yy, zz, xy, xz, yz = block
+    more = tuple(factor * lanes_of(*own, 0.0) for own in ((xx, xy, xz), (xy, yy, yz), (xz, yz, zz)))
+    put_block(matrix, entry, add(columns_at(matrix, entry), more))
 
 
 @inline
-def _add_forces(eq: Equations, system: System, poses: Poses) -> None:
+def _quads_in(placed: Placed, stretch: int) -> range:
+    return range(placed.elements.offsets[stretch], placed.elements.offsets[stretch + 1], WIDTH)
+
+
+@formula
+def _quad(placed: Placed, stretch: int, first: int) -> Index:
+    return placed.elements.items[quad_from(first, placed.elements.offsets[stretch + 1])]
+
+
+@called
+def _add_quad(eq: Equations, placed: Placed, stretch: int, first: int, blocks: Floats) -> None:
+    for lane in range(min(placed.elements.offsets[stretch + 1] - first, WIDTH)):
+        for pair in range(placed.entries.shape[1]):
+            code = placed.entries[first + lane, pair]
+            if code >= 0:
+                _add_lane(eq.matrix, code, blocks, 9 * WIDTH * pair + lane)
+
+
+@formula
+def _turns(hinges: Hinges, quad: Index, pose: Floats, dt: float) -> tuple[Vector, ...]:
+    root = sqrt(hinges.stiffness[quad] + hinges.damping[quad] / dt)
+    return hinge_gradients(hinges.vertices, quad, pose, root)
+
+
+@formula
+def _note_turns(links: Links, quad: Index, turns: tuple[Vector, ...]) -> None:
+    for lane in range(WIDTH):
+        for corner, turn in enumerate(in_lane(turns, lane)):
+            put_lanes(links.turns, quad[lane], corner, lanes_of(*turn, 0.0))
+
+
+@called
+def _add_elements(
+    law: Law, system: System, pose: Floats, at: Placing, eq: Equations, room: Floats, stretch: int
+) -> None:
+    """Begin a stretch's columns with inertia, and add its elements."""
+    offsets, blocks = eq.pattern.matrix.offsets, room[stretch % CUT]
+    for own in unknowns_in(eq, stretch):
+        for entry in range(offsets[own], offsets[own + 1]):
+            put_block(eq.matrix, entry, no_block())
+        inertia = system.inertia[eq.pattern.vertices[own]]
+        _add_symmetric(eq.matrix, offsets[own], 1.0, diagonal(inertia))
+    for first in _quads_in(at.triangles, stretch):
+        membrane_blocks(system.material.membrane, _quad(at.triangles, stretch, first), pose, blocks)
+        _add_quad(eq, at.triangles, stretch, first, blocks)
+    for first in _quads_in(at.tetrahedra, stretch):
+        solid_blocks(system.material.solid, _quad(at.tetrahedra, stretch, first), pose, blocks)
+        _add_quad(eq, at.tetrahedra, stretch, first, blocks)
+    for first in _quads_in(at.viscous_triangles, stretch):
+        quad = _quad(at.viscous_triangles, stretch, first)
+        viscous_triangle_blocks(system.damping.triangles, quad, pose, blocks)
+        _add_quad(eq, at.viscous_triangles, stretch, first, blocks)
+    for first in _quads_in(at.viscous_tetrahedra, stretch):
+        quad = _quad(at.viscous_tetrahedra, stretch, first)
+        viscous_solid_blocks(system.damping.tetrahedra, quad, pose, blocks)
+        _add_quad(eq, at.viscous_tetrahedra, stretch, first, blocks)
+    for first in _quads_in(at.hinges, stretch):
+        outer_blocks(
+            _turns(at.strong_hinges, _quad(at.hinges, stretch, first), pose, law.dt), blocks
+        )
+        _add_quad(eq, at.hinges, stretch, first, blocks)
+
+
+@inline
+def _put_forces(me: Member, eq: Equations, system: System, poses: Poses) -> None:
     batches = system.material.batches
-    for batch in range(batches.offsets[len(batches.offsets) - 2]):  # The rest are held.
+    for batch in share(me, batches.offsets[len(batches.offsets) - 2]):  # The rest are held.
         put_material(system, poses, batch)
         add_inertia(system, poses, batch)
         force = sums_at(system.sums, batch)[0]
         for lane in range(batches.sizes[batch]):
             own = eq.pattern.unknown_of[batches.vertices[batch, 0, lane]]
-            add_to(eq.force, own, in_lane(force, lane))
+            put_vector(eq.force, own, in_lane(force, lane))
 
 
 @inline
-def _begin_matrix(eq: Equations, inertia: Floats) -> None:
-    for own in range(len(eq.pattern.vertices)):
-        for axis in range(3):
-            eq.matrix[eq.pattern.matrix.offsets[own], axis, axis] = inertia[
-                eq.pattern.vertices[own]
-            ]
-
-
-@inline
-def _add_elements(eq: Equations, system: System, pose: Floats, blocks: Floats) -> None:
-    membrane, solid = system.material.membrane, system.material.solid
-    three, four = slice(as_index(0), as_index(3)), slice(as_index(0), as_index(4))
-    for element in range(len(membrane.triangles)):
-        if _has_free(eq, membrane.triangles, element, three):
-            membrane_blocks(membrane, element, pose, blocks)
-            _add_blocks(eq, blocks, membrane.triangles, element, three)
-    for element in range(len(solid.tetrahedra)):
-        if _has_free(eq, solid.tetrahedra, element, four):
-            solid_blocks(solid, element, pose, blocks)
-            _add_blocks(eq, blocks, solid.tetrahedra, element, four)
-    if system.damping.is_on:
-        skin, filling = system.damping.triangles, system.damping.tetrahedra
-        for element in range(len(skin.elements)):
-            viscous_triangle_blocks(skin, element, pose, blocks)
-            _add_blocks(eq, blocks, skin.elements, element, three)
-        for element in range(len(filling.elements)):
-            viscous_solid_blocks(filling, element, pose, blocks)
-            _add_blocks(eq, blocks, filling.elements, element, four)
-
-
-@inline
-def _has_free(eq: Equations, elements: Ints, element: int, span: slice) -> bool:
-    highest = -1
-    for corner in range(span.start, span.stop):
-        highest = max(highest, eq.pattern.unknown_of[elements[element, corner]])
-    return highest >= 0
-
-
-@formula
-def _note_turns(links: Links, line: int, turns: tuple[Vector, ...]) -> None:
-    for corner, turn in enumerate(turns):
-        put_lanes(links.turns, line, corner, lanes_of(*turn, 0.0))
-
-
-@inline
-def _turns(hinges: PlacedHinges, hinge: int, pose: Floats, dt: float) -> tuple[Vector, ...]:
-    root = math.sqrt(hinges.stiffness[hinge] + hinges.damping[hinge] / dt)
-    return hinge_gradients(hinges.vertices, hinge, pose, root)
-
-
-@inline
-def _add_row(eq: Equations, links: Links, rows: Rows, row: int, push: Push, blocks: Floats) -> None:
+def _add_row(eq: Equations, links: Links, rows: Rows, row: int, push: Push) -> None:
     """Each side is a vertex, an edge or a triangle, so the matrix has places for its own blocks."""
-    split, line = as_index(rows.split[row]), links.counts[1]
-    first, second = slice(as_index(0), split), slice(split, as_index(4))
-    weighted_blocks(push.weights, push.block, blocks)
-    _add_blocks(eq, blocks, rows.vertices, row, first)
-    _add_blocks(eq, blocks, rows.vertices, row, second)
+    split, line, held = as_index(rows.split[row]), links.row_count[0], len(eq.pattern.vertices)
+    (offsets, below), free_sides = eq.pattern.matrix, 0
     for slot in range(4):
         own, b = eq.pattern.unknown_of[rows.vertices[row, slot]], push.weights[slot]
-        links.rows[line, slot] = own = own if own >= 0 else len(eq.pattern.vertices)
-        links.sides[line, 0, slot], links.sides[line, 1, slot] = (
-            b * (slot < split),
-            b * (slot >= split),
-        )
+        links.rows[line, slot] = own if own >= 0 else held
+        links.sides[line, 0, slot] = b * (slot < split)
+        links.sides[line, 1, slot] = b * (slot >= split)
+        if own < 0:
+            continue
+        free_sides |= 1 if slot < split else 2
         add_to(eq.force, own, scale(b, push.force))
+        for other_slot in range(0 if slot < split else split, slot + 1):
+            other = links.rows[line, other_slot]
+            if other != held:
+                entry = offsets[min(own, other)]
+                while below[entry] != max(own, other):
+                    entry += 1
+                _add_symmetric(eq.matrix, entry, b * push.weights[other_slot], push.block)
     for entry in range(6):
         links.blocks[line, entry] = push.block[entry]
-    is_link = _has_free(eq, rows.vertices, row, first) and _has_free(eq, rows.vertices, row, second)
-    links.counts[1] += is_link
+    links.row_count[0] += free_sides == 3
 
 
 @inline
-def _may_act(law: Law, candidates: Candidates, row: int, poses: Poses) -> bool:
-    if row >= candidates.awake_end[0] or candidates.rows.idle[row] != Idle.NO.value:
-        return False
-    return may_push(law, candidates.rows, row, poses)
+def _add_rows(law: Law, system: System, poses: Poses, eq: Equations, links: Links) -> bool:
+    candidates, links.row_count[0], has_rows = system.candidates, 0, False
+    for place in range(len(candidates.by_key)):
+        row = as_index(candidates.by_key[place])
+        if may_act(law, candidates, row, poses):
+            push = wary_push(law, candidates.rows, row, poses)
+            if push.response.stiffness > 0.0:
+                _add_row(eq, links, candidates.rows, row, push)
+                has_rows = True
+    return has_rows
 
 
-@kernel
+@inline
 def assemble(
     me: Member,
     law: Law,
     system: System,
     poses: Poses,
-    hinges: PlacedHinges,
+    placing: Placing,
     eq: Equations,
     links: Links,
-    blocks: Floats,
+    room: Floats,
 ) -> bool:
-    """The matrix and the force must be 0, and `links` have room for every awake row.
-
-    Says whether any row pushes.
-    """
-    if me.rank == min(me.size - 1, 1):
-        _add_forces(eq, system, poses)
-        for hinge in range(hinges.placed, len(hinges.vertices)):
-            _note_turns(links, hinge - hinges.placed, _turns(hinges, hinge, poses.trial, law.dt))
-    if me.rank == 0:
-        _begin_matrix(eq, system.inertia)
-        _add_elements(eq, system, poses.trial, blocks)
-        for hinge in range(hinges.placed):
-            outer_blocks(_turns(hinges, hinge, poses.trial, law.dt), blocks)
-            _add_blocks(eq, blocks, hinges.vertices, hinge, slice(as_index(0), as_index(4)))
+    """`links` must have room for every awake row. Says whether any row pushes."""
+    _put_forces(me, eq, system, poses)
+    for half in own_halves(me):
+        _add_elements(law, system, poses.trial, placing, eq, room, half)
     barrier(me)
-    if me.rank > 0:
-        return False
-    candidates, links.counts[1], has_rows = system.candidates, 0, False
-    for place in range(len(candidates.by_key)):
-        row = as_index(candidates.by_key[place])
-        if _may_act(law, candidates, row, poses):
-            push = wary_push(law, candidates.rows, row, poses)
-            if push.response.stiffness > 0.0:
-                _add_row(eq, links, candidates.rows, row, push, blocks)
-                has_rows = True
-    return has_rows
-
-
-@kernel
-def row_work(law: Law, system: System, poses: Poses, step: Floats) -> tuple[float, float]:
-    """The rows' forces along a step, in J; and how fast their blocks say that this falls."""
-    candidates, work, curvature = system.candidates, 0.0, 0.0
-    for place in range(len(candidates.by_key)):
-        row, rows = as_index(candidates.by_key[place]), candidates.rows
-        if _may_act(law, candidates, row, poses):
-            push = wary_push(law, rows, row, poses)
-            move = combine(push.weights, load_pair(step, rows.vertices, row))
-            work += dot(push.force, move)
-            curvature += dot(times(push.block, move), move)
-    return work, curvature
+    has_rows = False
+    if me.rank == 0:
+        _add_elements(law, system, poses.trial, placing, eq, room, as_index(CUT))
+        has_rows = _add_rows(law, system, poses, eq, links)
+    count = len(links.hinges)
+    start = take_part(me, count, as_index(-1))
+    while start < count:
+        for first in range(start, min(start + ROWS, count), WIDTH):
+            quad = quad_from(first, count)
+            _note_turns(links, quad, _turns(placing.weak_hinges, quad, poses.trial, law.dt))
+        start = take_part(me, count, start)
+    return any_member(me, has_rows)

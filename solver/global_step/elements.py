@@ -1,8 +1,8 @@
 """The elements' whole Hessians, of which a sweep uses only the diagonal blocks.
 
 Each is made positive semidefinite, so that a Newton step goes downhill. The symbols are those of
-the modules in `material`. A formula here writes the blocks (i, j) with j ≤ i into a table
-(4, 4, 3, 3).
+the modules in `material`. A formula here takes four elements in lanes. It writes their blocks
+(i, j) with j ≤ i, row by row, into a table (10, 9, WIDTH).
 """
 
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from almviz.solver.material.damping import Viscous
 from almviz.solver.material.membrane import Membrane
 from almviz.solver.material.solid import Solid
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.lanes import greatest, least, sqrt, where
+from almviz.solver.parallel.lanes import Index, Lanes, greatest, least, put_lanes, sqrt, where
 from almviz.solver.vectors import (
     ZERO,
     ZERO_BLOCK,
@@ -48,8 +48,8 @@ def _write(out: Floats, count: int, parts_of: Callable[[int, int], Parts]) -> No
             rest = (xx, xy - z, xz + y), (xy + z, yy, yz - x), (xz - y, yz + x, zz)
             for row in range(3):
                 for column in range(3):
-                    place = 36 * i + 9 * j + 3 * row + column
-                    out.flat[place] = rest[row][column] + a[row] * b[column]
+                    entry = rest[row][column] + a[row] * b[column]
+                    put_lanes(out, i * (i + 1) // 2 + j, 3 * row + column, entry)
 
 
 def _clamped(value: float, limit: float) -> float:
@@ -57,7 +57,7 @@ def _clamped(value: float, limit: float) -> float:
 
 
 @formula
-def membrane_blocks(membrane: Membrane, t: int, pose: Floats, out: Floats) -> None:
+def membrane_blocks(membrane: Membrane, t: Index, pose: Floats, out: Floats) -> None:
     """With p = ∂/∂J of the bracket, the eigenvalues in the plane are μ ± p, so p is clamped there.
 
     Across the plane the stiffness is the stress. Where that is a compression it counts as a
@@ -65,7 +65,9 @@ def membrane_blocks(membrane: Membrane, t: int, pose: Floats, out: Floats) -> No
     """
     x = [load(pose, membrane.triangles[t, corner]) for corner in range(3)]
     sides = [sub(x[(i + 2) % 3], x[(i + 1) % 3]) for i in range(3)]
-    area, mu, normal = membrane.area[t], membrane.stretch_stiffness[t], cross(sides[0], sides[1])
+    area: Lanes = membrane.area[t]
+    mu: Lanes = membrane.stretch_stiffness[t]
+    normal = cross(sides[0], sides[1])
     bulk, size = mu + membrane.area_stiffness[t], norm(normal)
     over_size = where(size > 0.0, 1.0 / size, 0.0)
     normal, ratio = scale(over_size, normal), 0.5 * size / area
@@ -93,9 +95,10 @@ def membrane_blocks(membrane: Membrane, t: int, pose: Floats, out: Floats) -> No
 
 
 @formula
-def solid_blocks(solid: Solid, t: int, pose: Floats, out: Floats) -> None:
+def solid_blocks(solid: Solid, t: Index, pose: Floats, out: Floats) -> None:
     """Twists and shears have the eigenvalues μ ± p·σ, so |p| is kept under μ over the largest σ."""
-    x, signed = load_pair(pose, solid.tetrahedra, t), solid.volume[t]
+    x = load_pair(pose, solid.tetrahedra, t)
+    signed: Lanes = solid.volume[t]
     mu, bulk, volume = solid.lame[t, 0], solid.lame[t, 0] + solid.lame[t, 1], abs(signed)
     shape = [[solid.shape[t, i, j] for j in range(4)] for i in range(4)]
     gradients = [
@@ -134,14 +137,13 @@ def _left_square(x: tuple[Vector, ...], shape: list[list[float]]) -> Block:
     return total
 
 
-def _viscous_blocks(viscous: Viscous, element: int, pose: Floats, out: Floats, count: int) -> None:
+def _viscous_blocks(
+    viscous: Viscous, element: Index, pose: Floats, out: Floats, count: int
+) -> None:
     x = tuple(load(pose, viscous.elements[element, corner]) for corner in range(count))
     shape = [[viscous.shape[element, i, j] for j in range(count)] for i in range(count)]
-    weight, images, square = (
-        2.0 * viscous.weight[element],
-        _images(x, shape),
-        _left_square(x, shape),
-    )
+    weight: Lanes = 2.0 * viscous.weight[element]
+    images, square = _images(x, shape), _left_square(x, shape)
 
     def parts_of(i: int, j: int) -> Parts:
         block = add_block(ZERO_BLOCK, weight * shape[i][j], square)
@@ -151,17 +153,17 @@ def _viscous_blocks(viscous: Viscous, element: int, pose: Floats, out: Floats, c
 
 
 @formula
-def viscous_triangle_blocks(viscous: Viscous, element: int, pose: Floats, out: Floats) -> None:
+def viscous_triangle_blocks(viscous: Viscous, element: Index, pose: Floats, out: Floats) -> None:
     _viscous_blocks(viscous, element, pose, out, 3)
 
 
 @formula
-def viscous_solid_blocks(viscous: Viscous, element: int, pose: Floats, out: Floats) -> None:
+def viscous_solid_blocks(viscous: Viscous, element: Index, pose: Floats, out: Floats) -> None:
     _viscous_blocks(viscous, element, pose, out, 4)
 
 
 @formula
-def hinge_gradients(hinges: Ints, hinge: int, pose: Floats, factor: float) -> tuple[Vector, ...]:
+def hinge_gradients(hinges: Ints, hinge: Index, pose: Floats, factor: float) -> tuple[Vector, ...]:
     """∇θ at each of the four vertices, times `factor`."""
     x = load_pair(pose, hinges, hinge)
     edge, first, second = (sub(point, x[0]) for point in x[1:])
@@ -179,11 +181,3 @@ def hinge_gradients(hinges: Ints, hinge: int, pose: Floats, factor: float) -> tu
 @formula
 def outer_blocks(vectors: tuple[Vector, ...], out: Floats) -> None:
     _write(out, 4, lambda i, j: (ZERO_BLOCK, vectors[i], vectors[j], ZERO))
-
-
-@formula
-def weighted_blocks(weights: tuple[float, ...], block: Block, out: Floats) -> None:
-    def parts_of(i: int, j: int) -> Parts:
-        return add_block(ZERO_BLOCK, weights[i] * weights[j], block), ZERO, ZERO, ZERO
-
-    _write(out, 4, parts_of)

@@ -6,6 +6,7 @@ when two threads of the program use it at once. No result depends on who does wh
 
 import functools
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -97,7 +98,7 @@ class Team:
         """With `threads` = 0, there is one thread for each core."""
         self.threads = (threads or usable_cores()) if is_compiled() else 1
         self._helpers: list[Helper] = []
-        self._members: list[Member] = []
+        self._members: dict[int, list[Member]] = {}  # by the size of the team
         self._rests_until, self._strikes, self._spans = 0.0, 0.0, 0.0
         self._least_sample = max(_TICKS * _clock_tick(), _LEAST_SAMPLE) if self.threads > 1 else 0.0
         self._sampled, self._busy = 0.0, 0.0  # s of calls, and of their least busy members
@@ -106,9 +107,13 @@ class Team:
         """Return how many members `work` gets. The answer holds until the next `run` has ended."""
         return 1 if self._rests_until else min(max(work // _LEAST_SHARE, 1), self.threads)
 
-    def run(self, work: int, kernel: Callable[..., Result], *arguments: Any) -> Result:
-        """Call `kernel(member, *arguments)` on `size_for(work)` threads. Return rank 0's result."""
-        size = self.size_for(work)
+    def run(
+        self, work: int, kernel: Callable[..., Result], *arguments: Any, most: int = sys.maxsize
+    ) -> Result:
+        """Call `kernel(member, *arguments)` on `size_for(work)` threads, or on the `most` that it
+        can use. Return rank 0's result.
+        """
+        size = min(self.size_for(work), most)
         if size == 1:
             if self._rests_until and time.perf_counter() > self._rests_until:
                 self._rests_until = 0.0
@@ -135,7 +140,7 @@ class Team:
                 helper.wait()
         except BaseException:  # such as Ctrl+C, before every member has begun
             arrivals[:] = _DISBANDED
-            self._helpers, self._members = [], []
+            self._helpers, self._members = [], {}
             for helper in helpers:
                 helper.stop()
             raise
@@ -147,10 +152,12 @@ class Team:
         """Members are used again, as each has reached equally many barriers when a call ends."""
         while len(self._helpers) < size - 1:
             self._helpers.append(Helper())
-        if len(self._members) != size:
+        if size not in self._members:
             arrivals, offers = np.zeros(size * _LINE, np.int64), np.zeros(size * _LINE)
-            self._members = [_new_member(rank, size, arrivals, offers) for rank in range(size)]
-        return self._members, self._helpers[: size - 1]
+            self._members[size] = [
+                _new_member(rank, size, arrivals, offers) for rank in range(size)
+            ]
+        return self._members[size], self._helpers[: size - 1]
 
     def _rest_if_starved(self, took: float, busy: float) -> None:
         self._sampled, self._busy = self._sampled + took, self._busy + busy

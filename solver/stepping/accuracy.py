@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from almviz.solver.arrays import Floats, Ints
-from almviz.solver.global_step.newton import NewtonStep
+from almviz.solver.global_step.line_search import NewtonStep
 from almviz.solver.parallel.jit import kernel
 from almviz.solver.settings.switches import Settings
 from almviz.solver.setup.cloth import Cloth
@@ -25,7 +25,14 @@ _STILL = 0.5  # tolerances of g·dt². A move that is shorter than this counts a
 
 
 def step_error(
-    cloth: Cloth, settings: Settings, fall: float, poses: Poses, cut: Ints, found: NewtonStep
+    cloth: Cloth,
+    settings: Settings,
+    fall: float,
+    poses: Poses,
+    cut: Ints,
+    found: NewtonStep,
+    *,
+    has_rows: bool,
 ) -> tuple[float, int]:
     """The largest error of a body, and the vertex that has most of that. `fall` is g·dt², m.
 
@@ -38,7 +45,7 @@ def step_error(
     error, worst = _error(cloth.body, cloth.free_shares, scales, poses, cut, found.step, sums)
     # Friction is slow to give the last digits. Without rows they are cheap, so a tolerance below
     # the default then asks for up to three more.
-    stricter = 1.0 if found.has_rows else min(max(refinement(settings), 1.0), 10.0) ** 3
+    stricter = 1.0 if has_rows else min(max(refinement(settings), 1.0), 10.0) ** 3
     return stricter * error, worst
 
 
@@ -51,7 +58,7 @@ def would_stir(
     """
     move = poses.trial - poses.start
     squares = np.einsum("va,va->v", move, move) + (_STILL * settings.tolerance * fall) ** 2
-    return bool(found.work > _VERTEX_ALLOWANCE * settings.tolerance * (inertia * squares).sum())
+    return bool(found.work[0] > _VERTEX_ALLOWANCE * settings.tolerance * (inertia * squares).sum())
 
 
 @kernel

@@ -1,11 +1,9 @@
 """One step: inputs and a state go in, and a new state comes out."""
 
 import bisect
-import contextlib
-import functools
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -19,12 +17,12 @@ from almviz.solver.contact.sharing import count_sharers
 from almviz.solver.contact.sleep import SleepWatch
 from almviz.solver.contact.truncation import Travel
 from almviz.solver.errors import NotFiniteError, SpoiledStepError
-from almviz.solver.global_step.line_search import take_global_step
-from almviz.solver.global_step.newton import NewtonStep
+from almviz.solver.global_step.line_search import NO_NEWTON_STEP
 from almviz.solver.global_step.rigid import BATCH, RigidWork, new_rigid_work
 from almviz.solver.material.elastic import evaluate_material
+from almviz.solver.parallel.records import sealed
 from almviz.solver.settings.support import RULES, inertia, normal_hessian, support_of
-from almviz.solver.settings.switches import Contact
+from almviz.solver.settings.switches import GLOBAL, Contact
 from almviz.solver.setup.inputs import Inputs
 from almviz.solver.setup.pieces import gathered
 from almviz.solver.setup.pull import spring_of
@@ -42,8 +40,8 @@ from almviz.solver.stepping.workspace import Workspace
 _WORK_PER_CALL = 4_000_000
 _MOST_SWEEPS_TO_CALM = 8  # A row that comes and goes would keep a step from ever being calm.
 
+_NO_NEWTON_STEP = sealed(NO_NEWTON_STEP)
 _ONLY_READ = np.array([Line(Action.NOTHING, ALL_COLOURS, False, False, False, True)], np.int64)
-_ONLY_WAKE = np.array([line_of(Action.GLOBAL_STEP, ALL_COLOURS, True)], np.int64)
 
 Checkpoint = Callable[[], None] | None  # called often during long work; it may raise, to abandon it
 
@@ -73,7 +71,8 @@ class Step:
         self.error, self.worst = math.nan, 0
         self._fall = usual.fall
         self._end: State | None = None
-        self._newton_step: NewtonStep | None = None  # one that was found, and is not yet taken
+        self._is_found = False  # whether the next global step has been found already
+        is_global = settings.rigid_step == GLOBAL or not self.is_settled
         self.detections = int(settings.contact != Contact.OFF)
         self.anchors: list[Floats] | None = None  # set it to a list to keep each commit's
         self.before_commit: Callable[[], None] | None = None  # It is called for each pass of one.
@@ -123,6 +122,7 @@ class Step:
             ),
             carried=Carried(old, NO_PLANES, float(settings.warm_start)),
             rigid=self._rigid_work(candidates, poses.start),
+            newton=workspace.global_step(model).found if is_global else _NO_NEWTON_STEP,
             reading=blank_reading(count * reads),
             ticks=np.zeros(len(ACCOUNTS)),
         )
@@ -153,14 +153,16 @@ class Step:
         for self.sweeps in range(1, (most or settings.max_iterations) + 1):
             self.schedule = schedule_of(settings, self.model.colour_count, self.sweeps)
             self._run_to(self.schedule.last_sweep_at, checkpoint)
-            self._newton_step = found = self._find_newton_step()
-            self.error, self.worst = step_error(cloth, settings, self._fall, self.poses, cut, found)
-            if not (self.error > settings.tolerance or self._needs_calming(found)):
+            has_rows, found = self._find_newton_step(), self._work.newton
+            self.error, self.worst = step_error(
+                cloth, settings, self._fall, self.poses, cut, found, has_rows=has_rows
+            )
+            if not (self.error > settings.tolerance or self._needs_calming()):
                 break
         self.is_settled = True
 
-    def _needs_calming(self, found: NewtonStep) -> bool:
-        inertia = self._usual.inertia * self.model.free
+    def _needs_calming(self) -> bool:
+        inertia, found = self._usual.inertia * self.model.free, self._work.newton
         is_allowed = self.sweeps < _MOST_SWEEPS_TO_CALM
         return is_allowed and would_stir(self.settings, self._fall, inertia, self.poses, found)
 
@@ -172,13 +174,13 @@ class Step:
     def _run_to(self, end: int, checkpoint: Checkpoint) -> None:
         phases, pauses = self.schedule.phases, self.schedule.pauses
         while self.done < end:
-            if phases[self.done].action == Action.GLOBAL_STEP:
-                self._take_global_step()
+            if phases[self.done].action == Action.GLOBAL_STEP and not self._is_found:
+                self._find_newton_step()
             elif phases[self.done].action == Action.DETECT and self.done:
                 self._search_again()
             stop = min(end, pauses[bisect.bisect_right(pauses, self.done)])
             self._run_lines(self.schedule.starts[self.done], self.schedule.starts[stop], checkpoint)
-            self.done = stop
+            self.done, self._is_found = stop, False
 
     def _run_lines(self, line: int, last: int, checkpoint: Checkpoint) -> None:
         is_line_by_line = self.anchors is not None or self.before_commit or self.law.plain
@@ -192,26 +194,13 @@ class Step:
                 self._redetect(Line(*lines[done]), checkpoint)
             line += min(done + 1, len(lines))
 
-    def _find_newton_step(self) -> NewtonStep:
-        with self._solving_globally():
-            solver = self._workspace.global_step(self.model)
-            allowed = self._fall * self.settings.tolerance
-            return solver.find(self.law, self.system, self.poses, allowed, self.team)
-
-    @np.errstate(all="ignore")
-    def _take_global_step(self) -> None:
-        found, self._newton_step = self._newton_step or self._find_newton_step(), None
-        with self._solving_globally():
-            wake_rows = functools.partial(self._walk, _ONLY_WAKE)
-            take_global_step(self.law, self.system, self.poses, found, wake_rows)
-        if self.law.contact_off:
-            self.poses.anchor[:] = self.poses.trial
-
-    @contextlib.contextmanager
-    def _solving_globally(self) -> Iterator[None]:
-        began = time.perf_counter() - self._walking
-        yield
-        self._solving += time.perf_counter() - self._walking - began
+    def _find_newton_step(self) -> bool:
+        """Says whether any row pushes."""
+        began, solver = time.perf_counter(), self._workspace.global_step(self.model)
+        allowed = self._fall * self.settings.tolerance
+        has_rows = solver.find(self.law, self.system, self.poses, allowed, self.team)
+        self._solving, self._is_found = self._solving + time.perf_counter() - began, True
+        return has_rows
 
     def hold(self) -> HeldRows:
         work = self._work

@@ -21,6 +21,7 @@ from almviz.solver.contact.sleep import (
     wake_rows_of,
 )
 from almviz.solver.contact.truncation import Travel, close_if_spent, note_first_planes, truncate
+from almviz.solver.global_step.line_search import MOST_HALVINGS, NewtonStep, narrowed, row_work
 from almviz.solver.global_step.rigid import (
     BATCH,
     MOST_ROUNDS,
@@ -30,7 +31,7 @@ from almviz.solver.global_step.rigid import (
     solve_batch,
 )
 from almviz.solver.parallel.intrinsics import ticks
-from almviz.solver.parallel.jit import NO, as_index, inline, kernel
+from almviz.solver.parallel.jit import NO, YES, as_index, called, inline, kernel
 from almviz.solver.parallel.lanes import in_lane
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.parallel.team import (
@@ -47,7 +48,7 @@ from almviz.solver.parallel.team import (
 from almviz.solver.stepping.phases import Action
 from almviz.solver.stepping.poses import Poses
 from almviz.solver.stepping.sweep import Reading, System, assemble, newton_step, read
-from almviz.solver.vectors import load, store
+from almviz.solver.vectors import add_scaled, load, store
 
 _PLANE = Cut.PLANE.value
 # What `Work.ticks` has the time of: each Action, and then the work that follows some of them.
@@ -68,6 +69,7 @@ class Work(NamedTuple):
     watch: SleepWatch
     carried: Carried
     rigid: RigidWork
+    newton: NewtonStep
     reading: Reading  # Its arrays are empty if none is wanted.
     ticks: Floats
 
@@ -76,8 +78,8 @@ class Work(NamedTuple):
 def walk(me: Member, law: Law, work: Work, table: Ints, may_redetect: bool) -> int:
     """Do the lines of `table`, and return how many are done.
 
-    If it may redetect, it stops at a commit that the budget cut short. The caller takes a global
-    step itself, so that line only wakes rows.
+    If it may redetect, it stops at a commit that the budget cut short. A global step must have
+    been found already.
     """
     candidates = work.system.candidates
     line, rounds, clock, last_commit = 0, 0, ticks(), 0
@@ -93,6 +95,9 @@ def walk(me: Member, law: Law, work: Work, table: Ints, may_redetect: bool) -> i
         elif action == Action.RIGID_STEP.value:
             has_moved, must_wake = _rigid_round(me, law, work, rounds > 0)
             rounds = (rounds + 1) % MOST_ROUNDS if has_moved else 0
+        elif action == Action.GLOBAL_STEP.value:
+            _global_step(me, law, work)
+            must_wake = False
         elif action == Action.SWEEP.value:
             lead = _sweep(me, law, work, colour)
             if lead > 0.0 and len(candidates.keys):
@@ -106,7 +111,7 @@ def walk(me: Member, law: Law, work: Work, table: Ints, may_redetect: bool) -> i
             if _commit(me, law, work, may_redetect, line == last_commit):
                 _charge(me, work, action, clock)
                 return line
-        elif action != Action.NOTHING.value and action != Action.GLOBAL_STEP.value:
+        elif action != Action.NOTHING.value:
             raise NotImplementedError("the schedule has a phase that `walk` does not know")
         clock = _charge(me, work, action, clock)
         if must_wake and len(candidates.keys):
@@ -176,6 +181,36 @@ def _rigid_round(me: Member, law: Law, work: Work, is_again: bool) -> tuple[bool
         move_rigidly(rigid, poses.trial, vertex)
         is_far |= has_outgrown(work.watch.motion, poses, vertex)
     return True, any_member(me, is_far)
+
+
+@called
+def _global_step(me: Member, law: Law, work: Work) -> None:
+    """Move the trial by as much of the step as the rows allow, and wake those that it nears.
+
+    Each member sums over all rows for itself, so that all come to the same length.
+    """
+    candidates, poses, step = work.system.candidates, work.poses, work.newton.step
+    is_checked = work.newton.work[0] > 0.0 and len(candidates.keys) > 0
+    before, curvature = row_work(law, candidates, poses, step)
+    short, long, gone, t = 0.0, 1.0, 0.0, 1.0
+    for _ in range(1 + MOST_HALVINGS):
+        barrier(me)
+        for number in share(me, len(work.movers)):
+            vertex = work.movers[number]
+            x = add_scaled(load(poses.trial, vertex), t - gone, load(step, vertex))
+            store(poses.trial, vertex, x)
+            if law.contact_off:
+                store(poses.anchor, vertex, x)
+        if len(candidates.keys):
+            _wake(me, law, work, candidates.awake_end[0], horizon(law, YES), NO)
+        if not is_checked:
+            return
+        barrier(me)
+        of_rows = row_work(law, candidates, poses, step)[0] - before
+        short, long = narrowed(short, long, t, work.newton.work[0], curvature, of_rows)
+        if short == long:
+            return
+        gone, t = t, 0.5 * (short + long)
 
 
 @inline
@@ -261,7 +296,7 @@ def _commit(me: Member, law: Law, work: Work, may_redetect: bool, is_seen: bool)
     return goes_on
 
 
-@inline
+@called
 def _wake(me: Member, law: Law, work: Work, end: int, gap: float, renews_planes: bool) -> None:
     """Wake the rows that may come within `gap`, and note where the awake ones end."""
     candidates, motion, travel, lead = work.system.candidates, work.watch.motion, 0.0, 0.0
@@ -275,6 +310,8 @@ def _wake(me: Member, law: Law, work: Work, end: int, gap: float, renews_planes:
     travel = greatest_of(me, travel)
     lead = greatest_of(me, lead)
     end = max(end, end_of_band(candidates, gap + 2.0 * (travel + lead)))
+    if renews_planes and not law.plain:
+        renews_planes = any_member(me, moved > 0)
     most_moved = 2 * me.size * moved > len(work.movers)
     awake_end = wake_rows(
         me, law, candidates, end, work.poses, work.watch, gap, renews_planes, most_moved
