@@ -41,6 +41,8 @@ def record(path: Path) -> None:
         fixed=np.r_[np.zeros(sheet.max() + 1, bool), ~coarse.free[count:]],
         masses=np.r_[fine.mass[fine.body == 0], coarse.mass[count:]],
         gravity=coarse.gravity,
+        margin=run.settings.margin,
+        gap=run.settings.gap,
     ) as recorder:
         for index in range(_FRAMES):
             pose = run.step().positions if index else run.frame.positions
@@ -50,7 +52,7 @@ def record(path: Path) -> None:
 def _reading_seconds(path: Path) -> float:
     began = time.perf_counter()
     with h5py.File(path) as file:
-        file["frames/positions"][...]
+        file["branches/1/positions"][...]
     return time.perf_counter() - began
 
 

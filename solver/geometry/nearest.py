@@ -4,6 +4,7 @@ from almviz.solver.arrays import Floats
 from almviz.solver.geometry.closest import Pair, combine, vertex_triangle
 from almviz.solver.geometry.tree import Box, Tree, first_leaf_quad, near_in_quad, top_of
 from almviz.solver.parallel.formulas import formula
+from almviz.solver.parallel.intrinsics import lowest_bit
 from almviz.solver.parallel.jit import as_index, called
 from almviz.solver.parallel.lanes import WIDTH
 from almviz.solver.vectors import Vector, cross, dot, load, norm, sub, unit
@@ -18,19 +19,23 @@ OVERLAPPING = 1e-150  # m: a reach that finds only boxes which overlap. Its squa
 def next_leaf(tree: Tree, boxes: Floats, span: Span, box: Box, reach: float, after: int) -> int:
     """Find the first leaf beyond `after` that is within `reach` of the box. Both may be −1."""
     leaves, top = WIDTH * first_leaf_quad(tree), top_of(tree)
-    node, size = (top, leaves // top) if after < 0 else (leaves + after, 1)  # size: leaves under it
+    # A node has 2**depth leaves under it.
+    node, depth = (top, lowest_bit(leaves) - lowest_bit(top)) if after < 0 else (leaves + after, 0)
     is_done = after >= 0
-    while node * size - leaves < span[1]:
-        is_wanted = not is_done and (node + 1) * size - leaves > span[0]
-        if is_wanted and near_in_quad(boxes, node >> 2, box, reach) >> (node & 3) & 1:
-            if size == 1:
-                return node - leaves
-            node, size = node * WIDTH, size // WIDTH
-            continue
-        while node >= 2 * top and node & 3 == 3:  # It climbs out of each quad that is finished.
-            node, size = node >> 2, size * WIDTH
-        node, is_done = node + 1, False
-    return -1
+    while True:
+        if is_done:
+            while node >= 2 * top and node & 3 == 3:  # It climbs out of each quad that is finished.
+                node, depth = node >> 2, depth + 2
+            node += 1
+        node = max(node, (leaves + span[0]) >> depth)
+        if (node << depth) - leaves >= span[1]:
+            return -1
+        near = near_in_quad(boxes, node >> 2, box, reach) >> (node & 3)
+        node, is_done = node + lowest_bit(near) if near else node | 3, near == 0
+        if near and depth == 0:
+            return node - leaves if node - leaves < span[1] else -1
+        if near:
+            node, depth = node * WIDTH, depth - 2
 
 
 @formula

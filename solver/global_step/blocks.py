@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from almviz.solver.arrays import Floats
+from almviz.solver.arrays import Floats, Ints
 from almviz.solver.global_step.pattern import HALVES, Pattern
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import inline
@@ -36,7 +36,7 @@ class Equations(NamedTuple):
     guided: Floats
     direction: Floats
     # The rest have a first axis for the halves.
-    column: Floats  # (N, 3, WIDTH) the column of L that is being worked out; else 0
+    tails: Ints  # (N,) of the rows of the panel that is being worked out
     spread: Floats  # a vector: what the columns so far take off the force
     image: Floats  # a vector: H·direction
     totals: Floats  # (2, 16) two sums, with room to keep them on cache lines of their own
@@ -60,7 +60,7 @@ def new_equations(pattern: Pattern) -> Equations:
         step=step,
         guided=guided,
         direction=direction,
-        column=_aligned_zeros((HALVES, count, 3, WIDTH)),
+        tails=np.zeros((HALVES, count), np.int64),
         spread=spread,
         image=image,
         totals=np.zeros((HALVES, 2, 16)),

@@ -1,6 +1,10 @@
-"""The Cholesky factor L of the step's matrix: working it out, and solving with it."""
+"""The Cholesky factor L of the step's matrix: working it out, and solving with it.
 
-from almviz.solver.arrays import Floats
+The columns of a panel all end with the same rows. So a block is found by its row's *tail*: how many
+blocks its column has from that row down.
+"""
+
+from almviz.solver.arrays import Floats, Ints
 from almviz.solver.global_step.blocks import (
     Columns,
     Equations,
@@ -18,9 +22,9 @@ from almviz.solver.global_step.blocks import (
     unknowns_in,
     vector_at,
 )
-from almviz.solver.global_step.pattern import CUT, PANEL
+from almviz.solver.global_step.pattern import CUT, HALVES
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.jit import as_index, called
+from almviz.solver.parallel.jit import as_index, called, inline
 from almviz.solver.parallel.lanes import greatest, lanes_of, sqrt
 from almviz.solver.parallel.team import Member, barrier
 from almviz.solver.vectors import ZERO, Vector, add, dot, scale, sub
@@ -36,17 +40,17 @@ def _plus_product(sums: Columns, factor: Floats, entry: int, other: int) -> Colu
 
 
 @formula
-def _take_off_two(column: Floats, rows: tuple[int, int], sums: tuple[Columns, Columns]) -> None:
-    """Both are read before either is written, so a row that is given twice counts once."""
-    rests = [sub(columns_at(column, row), own) for row, own in zip(rows, sums, strict=True)]
-    for row, rest in zip(rows, rests, strict=True):
-        put_block(column, row, rest)
+def _take_off_two(factor: Floats, entries: tuple[int, int], sums: tuple[Columns, Columns]) -> None:
+    """Both are read before either is written, so an entry that is given twice counts once."""
+    rests = [sub(columns_at(factor, at), own) for at, own in zip(entries, sums, strict=True)]
+    for entry, rest in zip(entries, rests, strict=True):
+        put_block(factor, entry, rest)
 
 
 @formula
-def _inverse_root(column: Floats, row: int) -> tuple[Vector, ...]:
+def _inverse_root(factor: Floats, entry: int) -> tuple[Vector, ...]:
     """The rows of L⁻¹, where LLᵀ is this block."""
-    (xx, _, _), (yx, yy, _), (zx, zy, zz) = rows_at(column, row)
+    (xx, _, _), (yx, yy, _), (zx, zy, zz) = rows_at(factor, entry)
     least = _LEAST_PIVOT * (abs(xx) + abs(yy) + abs(zz))
     a = 1.0 / sqrt(greatest(abs(xx), least))
     l10, l20 = a * yx, a * zx
@@ -55,14 +59,6 @@ def _inverse_root(column: Floats, row: int) -> tuple[Vector, ...]:
     c = 1.0 / sqrt(greatest(abs(zz - l20 * l20 - l21 * l21), least))
     m10 = -b * l10 * a
     return (a, 0.0, 0.0), (m10, b, 0.0), (-c * (l20 * a + l21 * m10), -c * l21 * b, c)
-
-
-@formula
-def _taken_block(column: Floats, row: int) -> Columns:
-    """Read it, and leave 0 there."""
-    block = columns_at(column, row)
-    put_block(column, row, no_block())
-    return block
 
 
 @formula
@@ -75,79 +71,94 @@ def _transposed(rows: tuple[Vector, ...]) -> Columns:
     return tuple(lanes_of(*row, 0.0) for row in rows)
 
 
-@called
-def _begin_column(eq: Equations, half: int, own: int) -> None:
-    pattern, column = eq.pattern, eq.column[half]
+@inline
+def _begin_column(eq: Equations, tails: Ints, own: int) -> None:
+    pattern, offsets = eq.pattern, eq.pattern.factor.offsets
+    for entry in range(offsets[own], offsets[own + 1]):
+        put_block(eq.factor, entry, no_block())
     for entry in range(pattern.matrix.offsets[own], pattern.matrix.offsets[own + 1]):
         row = pattern.matrix.items[entry]
         if pattern.domain[row] == pattern.domain[own]:
-            put_block(column, row, columns_at(eq.matrix, entry))
+            put_block(eq.factor, offsets[own + 1] - tails[row], columns_at(eq.matrix, entry))
 
 
 @called
-def _take_off(eq: Equations, half: int, own: int, begin: int, end: int) -> None:
-    """Eliminate with the columns from `begin` up to `end`.
+def _take_off(eq: Equations, tails: Ints, first: int, end: int, longest: int, least: int) -> None:
+    """Eliminate with the columns of one panel from `first` up to `end`.
 
-    A panel's columns are summed in registers, for two rows at once. They all end with the same
-    rows, so a block is found by how far it is from the end.
+    Their rows with the tails from `longest` down to `least` are the columns that lose something.
+    The sum over the panel stays in registers, for two rows at once.
     """
-    pattern, column, (offsets, rows) = eq.pattern, eq.column[half], eq.pattern.factor
-    for place in range(pattern.panels.offsets[own], pattern.panels.offsets[own + 1]):
-        first, tail = pattern.panels.items[place], pattern.tails[place]
-        stop = min(pattern.panel_ends[first], own)
-        for upper in range(tail if begin <= first < end else 0, 0, -2):
-            lower, upper_sum, lower_sum = max(upper - 1, 1), no_block(), no_block()
-            for source in range(first, stop):
-                bottom = offsets[source + 1]
-                upper_sum = _plus_product(upper_sum, eq.factor, bottom - upper, bottom - tail)
-                lower_sum = _plus_product(lower_sum, eq.factor, bottom - lower, bottom - tail)
-            bottom = offsets[stop]
-            _take_off_two(
-                column, (rows[bottom - upper], rows[bottom - lower]), (upper_sum, lower_sum)
-            )
+    offsets, rows = eq.pattern.factor
+    bottom = offsets[end]
+    for pair in range(longest, 0, -2):
+        lower = max(pair - 1, 1)
+        for tail in range(longest, max(least, lower) - 1, -1):
+            upper, upper_sum, lower_sum = min(pair, tail), no_block(), no_block()
+            for source in range(first, end):
+                below = offsets[source + 1]
+                upper_sum = _plus_product(upper_sum, eq.factor, below - upper, below - tail)
+                lower_sum = _plus_product(lower_sum, eq.factor, below - lower, below - tail)
+            below = offsets[rows[bottom - tail] + 1]
+            entries = below - tails[rows[bottom - upper]], below - tails[rows[bottom - lower]]
+            _take_off_two(eq.factor, entries, (upper_sum, lower_sum))
 
 
 @called
-def _finish_column(eq: Equations, half: int, own: int) -> None:
-    column, (offsets, rows) = eq.column[half], eq.pattern.factor
-    root = _inverse_root(column, own)
-    _taken_block(column, own)
-    put_block(eq.factor, offsets[own], _transposed(root))
-    for entry in range(offsets[own] + 1, offsets[own + 1]):
-        put_block(eq.factor, entry, _times_transposed(_taken_block(column, rows[entry]), root))
+def _gather_panel(eq: Equations, tails: Ints, panel: int, begin: int, end: int) -> None:
+    """Give some of a panel's columns the matrix, less what all earlier panels take off."""
+    pattern, (offsets, rows) = eq.pattern, eq.pattern.factor
+    top = pattern.panels[panel]
+    for entry in range(offsets[top], offsets[top + 1]):
+        tails[rows[entry]] = offsets[top + 1] - entry
+    for own in range(begin, end):
+        _begin_column(eq, tails, own)
+    for place in range(pattern.sources.offsets[panel], pattern.sources.offsets[panel + 1]):
+        source, longest = pattern.sources.items[place], pattern.source_tails[place]
+        bottom = offsets[pattern.panels[source + 1]]
+        while longest and rows[bottom - longest] < begin:
+            longest -= 1
+        least = longest + 1
+        while least > 1 and rows[bottom - least + 1] < end:
+            least -= 1
+        if least <= longest:
+            _take_off(eq, tails, pattern.panels[source], pattern.panels[source + 1], longest, least)
+
+
+@called
+def _finish_panel(eq: Equations, tails: Ints, panel: int) -> None:
+    offsets, top = eq.pattern.factor.offsets, eq.pattern.panels[panel]
+    for own in range(top, eq.pattern.panels[panel + 1]):
+        first, height = offsets[own], offsets[own + 1] - offsets[own]
+        if own > top:
+            _take_off(eq, tails, top, own, height, height)
+        root = _inverse_root(eq.factor, first)
+        put_block(eq.factor, first, _transposed(root))
+        for entry in range(first + 1, first + height):
+            put_block(eq.factor, entry, _times_transposed(columns_at(eq.factor, entry), root))
 
 
 @called
 def factorise(me: Member, eq: Equations) -> None:
-    """Column by column, each from the columns to its left.
+    """Panel by panel, each from the panels to its left.
 
-    Each half has a thread. In the cut they share what the earlier columns do to the next few, and
-    one then finishes those. A thread alone does the same sums in the same order.
+    Each half has a thread. In the cut they share out each panel's columns, and one finishes it.
     """
-    (offsets, rows), count, zero = eq.pattern.factor, len(eq.pattern.vertices), as_index(0)
+    panels, starts = eq.pattern.panels, eq.pattern.first_panels
     for half in own_halves(me):
-        for own in unknowns_in(eq, half):
-            _begin_column(eq, half, own)
-            _take_off(eq, half, own, zero, own)
-            _finish_column(eq, half, own)
-    barrier(me)
-    begin = eq.pattern.stretches[CUT]
-    while begin < count:
-        end = min((begin // PANEL + 1) * PANEL, count)
+        for panel in range(starts[half], starts[half + 1]):
+            _gather_panel(eq, eq.tails[half], panel, panels[panel], panels[panel + 1])
+            _finish_panel(eq, eq.tails[half], panel)
+    for panel in range(starts[CUT], starts[CUT + 1]):
+        barrier(me)
+        top, width = panels[panel], panels[panel + 1] - panels[panel]
         for half in own_halves(me):
-            for own in range(begin + half, end, 2):
-                _begin_column(eq, half, own)
-                _take_off(eq, half, own, zero, begin)
-                for entry in range(offsets[own], offsets[own + 1]):
-                    put_block(eq.factor, entry, _taken_block(eq.column[half], rows[entry]))
+            begin, end = top + half * width // HALVES, top + (half + 1) * width // HALVES
+            _gather_panel(eq, eq.tails[half], panel, begin, end)
         barrier(me)
-        for own in range(begin, end if me.rank == 0 else begin):
-            for entry in range(offsets[own], offsets[own + 1]):
-                put_block(eq.column[0], rows[entry], columns_at(eq.factor, entry))
-            _take_off(eq, zero, own, begin, own)
-            _finish_column(eq, zero, own)
-        barrier(me)
-        begin = end
+        if me.rank == 0:
+            _finish_panel(eq, eq.tails[0], panel)
+    barrier(me)
 
 
 @called

@@ -13,7 +13,7 @@ from almviz.solver.global_step.ordering import eliminated
 from almviz.solver.parallel.records import by_reference
 
 HALVES, CUT = 2, 2  # The three stretches of unknowns are the halves 0 and 1, and then the cut.
-PANEL = 16  # the most columns in one
+_WIDEST_PANEL = 16  # columns. The square of so many blocks fits in the fastest cache.
 # A cut of more vertices than this is left out of the factor, whose cost grows with its cube.
 # Conjugate gradients then join the two sides.
 _LONGEST_CUT = 600
@@ -29,9 +29,10 @@ class Pattern(NamedTuple):
     stretches: Ints  # (4,) the first unknown of each, and then N
     matrix: Groups  # the rows of each column, from the diagonal down
     factor: Groups  # the same for the factor
-    panels: Groups  # the first column of each panel that has a block in a row, left of its diagonal
-    tails: Ints  # for each of those, how many blocks its columns have from that row down
-    panel_ends: Ints  # (N,) the column after that column's panel
+    panels: Ints  # (P + 1,) the first column of each, and then N
+    first_panels: Ints  # (4,) of each stretch, and then P
+    sources: Groups  # of each panel, the earlier ones that have rows among its columns
+    source_tails: Ints  # for each of those, how many rows it has from the first such on
 
 
 def build_pattern(rest: Floats, links: Ints, free: Flags) -> Pattern:
@@ -91,14 +92,19 @@ def _domains(places: Floats, links: Ints) -> Ints:
     return domain
 
 
-def _panels(factor: Groups, stretches: Ints) -> tuple[Groups, Ints, Ints]:
+def _panels(factor: Groups, stretches: Ints) -> tuple[Ints, Ints, Groups, Ints]:
     offsets, rows = factor
-    heights, count = np.diff(offsets), len(offsets) - 1
-    own = np.arange(count)
-    begins = (own % PANEL == 0) | np.isin(own, stretches)
+    heights, own = np.diff(offsets), np.arange(len(offsets) - 1)
+    begins = np.isin(own, stretches)
     begins[1:] |= (heights[:-1] != heights[1:] + 1) | (rows[offsets[:-2] + 1] != own[1:])
-    columns = own.repeat(heights)
-    entries = np.flatnonzero(begins[columns] & (rows != columns))
-    by_row = group_by(rows[entries], entries, count)
-    firsts, ends = columns[by_row.items], np.r_[own[begins][1:], count][np.cumsum(begins) - 1]
-    return Groups(by_row.offsets, firsts), offsets[firsts + 1] - by_row.items, ends
+    begins |= (own - np.maximum.accumulate(own * begins)) % _WIDEST_PANEL == 0
+    panels, panel_of = np.r_[own[begins], len(own)], np.cumsum(begins) - 1
+    # A panel's last column has just the rows below the panel.
+    lasts = panels[1:] - 1
+    sources = np.arange(len(lasts)).repeat(heights[lasts])
+    tails = np.cumsum(heights[lasts])[sources] - np.arange(len(sources))
+    targets = panel_of[rows[offsets[lasts + 1][sources] - tails]]
+    is_first = (targets != sources) & np.r_[True, targets[1:] != targets[:-1]][: len(targets)]
+    by_target = group_by(targets[is_first], np.flatnonzero(is_first), len(lasts))
+    by_panel = Groups(by_target.offsets, sources[by_target.items])
+    return panels, panels.searchsorted(stretches), by_panel, tails[by_target.items]

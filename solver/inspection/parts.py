@@ -39,6 +39,7 @@ class Parts(NamedTuple):
     """A probe is a point of a surface: a vertex, or a place on an edge that is long."""
 
     tree: Tree  # of all triangles, with each part's leaves together
+    vertex_quads: Ints  # (Q, 1, WIDTH) vertices, by fours that are near each other at rest
     leaves: Ints  # (P + 1,) where each part's begin
     of_vertex: Ints  # (V,) or −1 for a vertex of no triangle
     first_vertex: Ints  # (P,)
@@ -146,6 +147,7 @@ def find_parts(model: Model, body: Ints) -> Parts:
     low, high = (each.reduceat(corners, 3 * leaves[:-1]) for each in (np.minimum, np.maximum))
     return Parts(
         tree=tree,
+        vertex_quads=model.vertex_tree.quads,
         leaves=leaves,
         of_vertex=of_vertex,
         first_vertex=first_vertex,

@@ -18,8 +18,9 @@ from almviz.solver.geometry.nearest import (
     seen_from,
     with_triangle,
 )
-from almviz.solver.geometry.tree import HIGH, fit, new_boxes
+from almviz.solver.geometry.tree import HIGH, fit, new_boxes, new_queues
 from almviz.solver.inspection.depths import depth_in, nudged
+from almviz.solver.inspection.near_misses import mark_near_misses
 from almviz.solver.inspection.parts import (
     HALF_SPACE,
     SOLID,
@@ -77,6 +78,8 @@ class _Sweep(NamedTuple):
     carried: Floats  # (V, 3) the pose before, with each part moved on by its mean motion
     carried_boxes: Floats  # around that and the pose now. They are smaller in a fall or a throw.
     stirs: Floats  # (P,) m: the furthest that a part's vertex moved beside that mean motion
+    may_hit_own: Flags  # (V,) False if a vertex surely went through none of its own part
+    queue: Ints
     found: Passages
     tests: Ints  # (1,) how many are left
     is_straight: bool  # If so, every hit is a passage.
@@ -102,7 +105,9 @@ def find_passages(
         _enclose(own, now.boxes)
     tests = np.array([max(_TESTS_PER_PROBE * probes, _LEAST_TESTS)])
     motion = (now, before, np.array(earlier, order="C"), rest, boxes)
-    count = _sweep(_Sweep(*motion, carried, carried_boxes, stirs, found, tests, is_straight))
+    sifting = (np.ones(len(rest), np.bool_), new_queues(tree))
+    sweep = _Sweep(*motion, carried, carried_boxes, stirs, *sifting, found, tests, is_straight)
+    count = _sweep(sweep)
     return only(found, slice(count))
 
 
@@ -330,24 +335,43 @@ def _passage(sweep: _Sweep, probe: int, part: int, other: int) -> tuple[float, b
     return norm(seen_from(q, parts.tree, now.pose, triangle)[0]), is_sure
 
 
+@inline
+def _is_calm(sweep: _Sweep, part: int) -> bool:
+    return 2.0 * sweep.stirs[part] < sweep.now.tolerance[part] and not sweep.is_straight
+
+
+@inline
+def _sift_own(sweep: _Sweep) -> None:
+    now, tests = sweep.now, sweep.tests[0]
+    for quad in range(len(now.parts.vertex_quads)):
+        part = now.parts.of_vertex[now.parts.vertex_quads[quad, 0, 0]]
+        if tests > 0 and part >= 0 and now.has_free[part] and not _is_calm(sweep, part):
+            before, boxes = sweep.carried, sweep.carried_boxes
+            tests -= mark_near_misses(now, before, boxes, quad, sweep.queue, sweep.may_hit_own)
+
+
 @kernel
 def _sweep(sweep: _Sweep) -> int:
     now, before, parts, found, count = sweep.now, sweep.before, sweep.now.parts, sweep.found, 0
+    _sift_own(sweep)
     for other in range(len(parts.form)):
         bounds = around(bounds_of(now, other), bounds_of(before, other))
         for part in range(len(parts.form) * (parts.form[other] != HALF_SPACE)):
             own = around(bounds_of(now, part), bounds_of(before, part))
             if not (are_within(own, bounds, now.tolerance[other]) and can_meet(now, part, other)):
                 continue
-            is_calm = 2.0 * sweep.stirs[part] < now.tolerance[part] and not sweep.is_straight
-            if part == other and is_calm:
+            if part == other and _is_calm(sweep, part):
                 continue
             for probe in range(parts.probes[part], parts.probes[part + 1]):
                 if count == len(found.probe) or sweep.tests[0] < 0:
                     return count
-                if not is_probing(now, part, probe) or (
-                    part == other and parts.probe_shares[probe]
-                ):
+                if part == other:
+                    is_vertex = parts.probe_shares[probe] == 0.0
+                    is_near = is_vertex and sweep.may_hit_own[parts.probe_ends[probe, 0]]
+                else:
+                    p, q = probe_at(parts, before.pose, probe), probe_at(parts, now.pose, probe)
+                    is_near = are_within(around((p, p), (q, q)), bounds, now.tolerance[other])
+                if not (is_near and is_probing(now, part, probe)):
                     continue
                 distance, is_sure = _passage(sweep, probe, part, other)
                 if distance >= 0.0:

@@ -6,14 +6,12 @@ import numpy as np
 
 from almviz.solver.arrays import Flags, Floats, Groups, Ints
 from almviz.solver.material.batches import (
-    SUMS,
     Batches,
     Corners,
     Sums,
     build_batches,
     no_force,
     plus,
-    put_sums,
 )
 from almviz.solver.material.bending import (
     Bending,
@@ -29,10 +27,12 @@ from almviz.solver.material.membrane import (
     membrane_energy,
 )
 from almviz.solver.material.solid import Solid, solid_corner, solid_corners, solid_energy
+from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import inline, kernel
 from almviz.solver.parallel.lanes import WIDTH, Lanes, in_lane, quad_from
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.vectors import points_at
+from almviz.solver.parallel.team import SOLO, Member, Team, share
+from almviz.solver.vectors import points_at, store
 
 
 @by_reference
@@ -73,21 +73,36 @@ def material_of(material: Material, batch: int, pose: Floats) -> Sums:
 
 
 def evaluate_material(
-    material: Material, pose: Floats, vertex: int | None = None
+    material: Material, pose: Floats, vertex: int | None = None, team: Team = SOLO
 ) -> tuple[Floats, Floats]:
     """Return each vertex's force (V, 3) in N and block (V, 3, 3) in N/m, or those of one."""
-    batches, lanes = np.divmod(material.batches.places[vertex], WIDTH)
-    first, end = batches.min(), batches.max() + 1
-    sums = np.empty((end - first, SUMS, WIDTH))
-    _evaluate(material, pose, first, sums)
-    own = sums[batches - first, :, lanes].reshape(-1, SUMS)
-    return own[:, :3], own[:, 3:][:, [[0, 3, 4], [3, 1, 5], [4, 5, 2]]]
+    forces, blocks, first, end = np.empty(pose.shape), np.empty((len(pose), 3, 3)), 0, len(pose)
+    span = (0, len(material.batches.sizes))
+    if vertex is not None:
+        batch = int(material.batches.places[vertex]) // WIDTH
+        span, first, end = (batch, batch + 1), vertex, vertex + 1
+    work = int(material.batches.costs[slice(*span)].sum())
+    team.run(work, _evaluate, material, pose, *span, forces, blocks)
+    return forces[first:end], blocks[first:end]
+
+
+@formula
+def _put_own(sums: Sums, vertex: int, forces: Floats, blocks: Floats) -> None:
+    force, (xx, yy, zz, xy, xz, yz) = sums
+    store(forces, vertex, force)
+    for place, entry in enumerate((xx, xy, xz, xy, yy, yz, xz, yz, zz)):
+        blocks.flat[9 * vertex + place] = entry
 
 
 @kernel
-def _evaluate(material: Material, pose: Floats, first: int, out: Floats) -> None:
-    for line in range(len(out)):
-        put_sums(out, line, material_of(material, first + line, pose))
+def _evaluate(
+    me: Member, material: Material, pose: Floats, first: int, end: int, forces: Floats, out: Floats
+) -> None:
+    for number in share(me, end - first):
+        sums = material_of(material, first + number, pose)
+        for lane in range(material.batches.sizes[first + number]):
+            vertex = material.batches.vertices[first + number, 0, lane]
+            _put_own(in_lane(sums, lane), vertex, forces, out)
 
 
 def elastic_energies(material: Material, pose: Floats) -> Floats:

@@ -335,11 +335,11 @@ class Step:
         model, dt = self.model, self.settings.dt
         if RULES.get(self.settings.rho_rule) is inertia:  # the same, without evaluating the blocks
             return self._usual.compliance
-        blocks = evaluate_material(model.material, start)[1]
+        blocks = evaluate_material(model.material, start, team=self.team)[1]
         support = support_of(self.settings.rho_rule, model.mass, blocks, dt, model.free)
         compliance = self._usual.compliance._replace(normal=1.0 / support)
         if RULES[self.settings.rho_rule] is normal_hessian:
-            return compliance._replace(blocks=np.ascontiguousarray(blocks))
+            return compliance._replace(blocks=blocks)
         return compliance
 
     def _shared(self, candidates: Candidates, pose: Floats) -> Compliance:
