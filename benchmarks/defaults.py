@@ -1,47 +1,63 @@
-"""What the default switches cost, against the best that was tuned by hand, and the reference."""
+"""What the default switches cost: against real time, the reference, and a tenth of the vertices."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from almviz.core.run.run import Run
 from almviz.core.scene.file import load_scene
+from almviz.core.scene.scene import Scene
+from benchmarks.processes import measured_process
 from benchmarks.result import Result, at_most, shown
+from benchmarks.scenes import garments
 
-_HAND_TUNED = {
-    "setting": "remedies",
-    "redetect": True,
-    "budget_rule": "distance",
-    "filter_rings": 1,
-    "margin": 0.004,
-    "gap": 0.004,
-    "initial_guess": "adaptive",
-    "substeps": 10,
-    "iterations": 10,
-}
+_SCALING_CELLS = (31, 99, 315)  # They give 1,024, 10,000 and 99,856 vertices.
+_SCALING_FRAMES = 5  # The cloth lands in the fourth.
+_SCALED = """
+import time
+from almviz.core.run.run import Run
+from benchmarks.scenes import draped
+Run(draped(3)).step()
+run, began = Run(draped({cells}), budget=0), time.perf_counter()
+for _ in range({frames}): run.step()
+assert not any(problem.is_grave for problem in run.problems)
+print(time.perf_counter() - began)
+"""
 
 
-def _seconds(name: str, contenders: list[dict[str, object]]) -> list[list[float]]:
-    """The wall time of each frame of each. They take turns, and each must be sound."""
-    runs = [Run(load_scene(name, keys.items()), budget=0) for keys in contenders]
-    seconds: list[list[float]] = [[] for _ in runs]
-    for run in runs:
-        run.step()  # This loads the kernels.
-    while runs[0].frame.time < runs[0].scene.seconds:
-        for run, own in zip(runs, seconds, strict=True):
+def seconds_in_turns(scenes: Sequence[Scene], frames: int) -> list[float]:
+    """The wall time of each, with its measures and problems. Each must be sound."""
+    for scene in scenes:
+        Run(scene, budget=0).step()  # This loads the kernels.
+    runs, seconds = [Run(scene, budget=0) for scene in scenes], [0.0] * len(scenes)
+    for _ in range(frames):
+        for number, run in enumerate(runs):
             began = time.perf_counter()
             run.step()
-            own.append(time.perf_counter() - began)
-    assert not any(problem.is_grave for run in runs for problem in run.problems)
+            assert not any(problem.is_grave for problem in run.problems)
+            seconds[number] += time.perf_counter() - began
     return seconds
 
 
 def cost() -> Iterator[Result]:
-    usual, tuned, converged = _seconds("cotton", [{}, _HAND_TUNED, {"setting": "converged"}])
-    for span, frames in (("first second", 59), ("whole length", len(usual))):
-        ours, theirs = sum(usual[:frames]), sum(tuned[:frames])
-        detail = f"{ours:.3g} s against {theirs:.3g}"
-        yield at_most(f"cotton, {span}: defaults / hand-tuned", ours / theirs, 1, detail)
-    yield shown("cotton: converged / defaults", f"{sum(converged) / sum(usual):.3g}")
-    for name in ("skirt", "drape", "gusset-bag"):
-        (own,) = _seconds(name, [{"setting": "sound"}])
-        yield shown(f"{name}: the defaults over real time", f"{60 * sum(own) / len(own):.2g}")
+    with garments() as scenes:
+        bundled = {"drape": ("drape", 120), "skirt": ("skirt", 120), "bag": ("gusset-bag", 180)}
+        for name, (source, frames) in (bundled | scenes).items():
+            (seconds,) = seconds_in_turns([load_scene(source, [("setting", "sound")])], frames)
+            yield shown(f"{name}: the defaults over real time", f"{60 * seconds / frames:.2g}")
+    both = [load_scene("cotton", [("setting", name)]) for name in ("sound", "converged")]
+    usual, converged = seconds_in_turns(both, 120)
+    yield shown("cotton: converged / defaults", f"{converged / usual:.3g}")
+
+
+def scaling() -> Iterator[Result]:
+    """The same cloth in ever finer cells, each in a process of its own."""
+    base, *runs = (
+        measured_process(_SCALED.format(cells=cells, frames=_SCALING_FRAMES))
+        for cells in (3, *_SCALING_CELLS)
+    )
+    for cells, small, large in zip(_SCALING_CELLS[1:], runs, runs[1:], strict=False):
+        name = f"Defaults, {(cells + 1) ** 2:,} vertices / a tenth"
+        less, more = float(small.output), float(large.output)
+        yield at_most(f"{name}: time", more / less, 20, f"{more:.3g} s against {less:.3g}")
+        less, more = small.peak - base.peak, large.peak - base.peak
+        yield at_most(f"{name}: memory", more / less, 12, f"{more:.0f} MB against {less:.0f}")

@@ -32,7 +32,8 @@ def _refined(grid: Floats) -> Floats:
 def record(path: Path) -> None:
     """The motion is that of `drape`, so it has a landing, contact and folds."""
     run = Run(load_scene("drape", [("setting", "sound"), ("rate", _RATE)]), budget=0)
-    coarse, fine, count = run.scene.cloth, draped(_FINE).cloth, (_COARSE + 1) ** 2
+    refined, count = draped(_FINE), (_COARSE + 1) ** 2
+    coarse, fine = run.scene.cloth, refined.cloth
     sheet = fine.triangles[fine.body[fine.triangles[:, 0]] == 0]
     ball = coarse.triangles[coarse.body[coarse.triangles[:, 0]] == 1] + sheet.max() + 1 - count
     with almviz.Recorder(
@@ -41,8 +42,8 @@ def record(path: Path) -> None:
         fixed=np.r_[np.zeros(sheet.max() + 1, bool), ~coarse.free[count:]],
         masses=np.r_[fine.mass[fine.body == 0], coarse.mass[count:]],
         gravity=coarse.gravity,
-        margin=run.settings.margin,
-        gap=run.settings.gap,
+        margin=refined.settings.margin,
+        gap=refined.settings.gap,
     ) as recorder:
         for index in range(_FRAMES):
             pose = run.step().positions if index else run.frame.positions

@@ -3,6 +3,8 @@
 import contextlib
 import gc
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -17,7 +19,8 @@ from almviz.core.scene.scene import Scene
 from almviz.ui.app import prepare
 from almviz.ui.widgets.preferences import Preferences
 from almviz.ui.window import MainWindow
-from benchmarks.result import Result, at_most, shown
+from benchmarks.defaults import seconds_in_turns
+from benchmarks.result import Result, at_least, at_most, shown
 from benchmarks.scenes import patch_on_plate
 
 _FRAMES = 1200
@@ -39,8 +42,8 @@ def step_cost() -> Iterator[Result]:
 
 
 @contextlib.contextmanager
-def _window(scene: Scene) -> Iterator[MainWindow]:
-    """The real one, with a vertex selected so that every panel works."""
+def _window(scene: Scene, *, selects: bool = True) -> Iterator[MainWindow]:
+    """The real one. If it `selects` a vertex, every panel works."""
     gc.collect()  # Or it would pause to collect the last benchmark's window.
     if not QApplication.instance():
         prepare(QApplication([]))
@@ -48,7 +51,8 @@ def _window(scene: Scene) -> Iterator[MainWindow]:
         store = QSettings(f"{folder}/settings.ini", QSettings.Format.IniFormat)
         window = MainWindow(scene, Preferences(store))
         window.show()
-        window.session.select(24)
+        if selects:
+            window.session.select(24)
         yield window
         window.close_without_asking()
 
@@ -74,6 +78,40 @@ def playback() -> Iterator[Result]:
     steps, pace = session.status.frame.index, simulated / wall
     measured = f"{pace:.2f} ({steps} steps, {len(drawn)} drawn)"
     yield Result("Simulated / wall time", measured, "0.97 or more", pace >= 0.97 and steps == 600)
+
+
+def _played_seconds(scene: Scene, frames: int) -> float:
+    """From pressing Play in the window until it shows that frame."""
+    with _window(scene, selects=False) as window:
+        session, shown_at = window.session, time.perf_counter()
+        session.player.start()
+        _longest_gap(lambda: session.status.can_step and time.perf_counter() > shown_at + 2)
+        loop, began = QEventLoop(), time.perf_counter()
+
+        def follow() -> None:
+            if session.status.frame.index >= frames:
+                loop.exit()
+
+        session.changed.connect(follow)
+        session.player.set_playing(True)
+        loop.exec()
+        return (time.perf_counter() - began) * frames / session.status.frame.index
+
+
+def playing() -> Iterator[Result]:
+    """Each ratio is the median of three turns."""
+    for setting in ("study", "sound"):
+        scene, rounds = load_scene("drape", [("setting", setting)]), []
+        for _ in range(3):
+            (headless,), alone = seconds_in_turns([scene], 120), _played_seconds(scene, 120)
+            with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+                try:
+                    rounds.append((headless / alone, alone / _played_seconds(scene, 120)))
+                finally:
+                    busy.kill()
+        in_window, beside = map(statistics.median, zip(*rounds, strict=True))
+        yield at_least(f"drape, {setting}: rate in the window / with none", in_window, 0.7)
+        yield at_least("The same beside a busy process / alone", beside, 0.4)
 
 
 def _longest_gap(until: Callable[[], bool]) -> float:

@@ -9,9 +9,8 @@ wp.config.log_level = wp.LOG_ERROR
 
 
 class NewtonRun:
-    """It has taken one step when it is made."""
-
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, *, steps_first: bool = True) -> None:
+        """If it `steps_first`, it has taken one step when it is made."""
         cloth, settings = scene.cloth, scene.settings
         wp.set_device("cpu")
         builder = newton.ModelBuilder()
@@ -26,7 +25,7 @@ class NewtonRun:
             tri_ke=float(cloth.stretch_stiffness[0]),
             tri_ka=float(cloth.area_stiffness[0]),
             tri_kd=0.0,
-            edge_ke=0.0,
+            edge_ke=float(cloth.bend_stiffness[0]),
             edge_kd=0.0,
         )
         builder.particle_mass[:] = (cloth.mass * cloth.free).tolist()
@@ -43,8 +42,9 @@ class NewtonRun:
             particle_self_contact_gap=settings.gap,
         )
         self._states, self._dt, self._graph = (model.state(), model.state()), settings.dt, None
-        self._states[0].particle_qd.assign(scene.velocities)
-        self.solver.step(*self._states, None, None, self._dt)
+        self._states[1].particle_qd.assign(scene.velocities)
+        if steps_first:
+            self.step()
 
     def step(self) -> None:
         self._states = self._states[::-1]

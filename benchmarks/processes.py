@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from benchmarks.result import Result, at_most
 
@@ -19,12 +20,17 @@ _PROGRAMS = {  # each takes one step, or five
 }
 
 
-def _process(who: str, cells: tuple[int, int], steps: int, cache: str = "") -> tuple[float, float]:
-    """Its wall time in s, and its peak resident memory in MB."""
-    return _measured(_SCENE.format(*cells) + _PROGRAMS[who].format(steps=steps), cache)
+class Measured(NamedTuple):
+    seconds: float
+    peak: float  # MB that were resident
+    output: str
 
 
-def _measured(program: str, cache: str = "") -> tuple[float, float]:
+def _process(who: str, cells: tuple[int, int], steps: int, cache: str = "") -> Measured:
+    return measured_process(_SCENE.format(*cells) + _PROGRAMS[who].format(steps=steps), cache)
+
+
+def measured_process(program: str, cache: str = "") -> Measured:
     # The process reads its own peak: the system's count for a child starts at its parent's size.
     program += "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     caches = {"NUMBA_CACHE_DIR": cache, "WARP_CACHE_PATH": cache} if cache else {}
@@ -32,7 +38,8 @@ def _measured(program: str, cache: str = "") -> tuple[float, float]:
     printed = subprocess.check_output(
         [sys.executable, "-c", program], env=os.environ | caches, stderr=subprocess.DEVNULL
     )
-    return time.perf_counter() - began, int(printed.split()[-1]) * 1024 / 1e6
+    output, _, peak = printed.decode().strip().rpartition("\n")
+    return Measured(time.perf_counter() - began, int(peak) * 1024 / 1e6, output)
 
 
 def first_step() -> Iterator[Result]:
@@ -40,7 +47,8 @@ def first_step() -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as cache:
         for name, rounds, target in (("cold", 1, 1.0), ("warm", 5, 0.5)):
             times = [
-                [_process(who, (6, 12), 1, cache)[0] for who in _PROGRAMS] for _ in range(rounds)
+                [_process(who, (6, 12), 1, cache).seconds for who in _PROGRAMS]
+                for _ in range(rounds)
             ]
             ours, newtons = map(statistics.median, zip(*times, strict=True))
             detail = f"{ours:.3g} s against {newtons:.3g} s"
@@ -50,10 +58,10 @@ def first_step() -> Iterator[Result]:
 def memory() -> Iterator[Result]:
     for who in _PROGRAMS:
         _process(who, (6, 12), 5)  # compiling must not count
-    ours, newtons = (_process(who, (100, 128), 5)[1] for who in _PROGRAMS)
+    ours, newtons = (_process(who, (100, 128), 5).peak for who in _PROGRAMS)
     detail = f"{ours:.0f} MB against {newtons:.0f} MB"
     yield at_most("100 on 128: peak memory / Newton's", ours / newtons, 1, detail)
-    base, small, large = (_process("almviz", c, 5)[1] for c in ((1, 1), (32, 40), (103, 129)))
+    base, small, large = (_process("almviz", c, 5).peak for c in ((1, 1), (32, 40), (103, 129)))
     detail = f"{large - base:.0f} MB against {small - base:.0f} MB, over {base:.0f} MB for no mesh"
     yield at_most("Ten times the vertices: memory", (large - base) / (small - base), 12, detail)
 
@@ -62,7 +70,9 @@ def video() -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as folder:
         line = ["run", "resting-patch", "--video", f"{folder}/a.mp4", "--size", "640x360"]
         short, long = (
-            _measured(f"from almviz.cli.main import main; main({[*line, '--frames', frames]})")[1]
+            measured_process(
+                f"from almviz.cli.main import main; main({[*line, '--frames', frames]})"
+            ).peak
             for frames in ("60", "600")
         )
     detail = f"{long:.0f} MB against {short:.0f} MB"

@@ -1,10 +1,16 @@
 """The scenes that are timed."""
 
+import contextlib
 import dataclasses
+import importlib.util
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
 from almviz.core.scene.builder import build_scene, normalise
+from almviz.core.scene.file import load_scene
 from almviz.core.scene.scene import Scene
 
 _CELL = 0.05  # m
@@ -34,6 +40,29 @@ def draped(cells: int) -> Scene:
     ball = {"name": "ball", "sphere": {"radius": 0.15}, "fixed": True}
     keys = {"body": [cloth, ball], "solver": {"friction": 0.5}}
     return build_scene(normalise(keys), source=f"cotton of {cells} cells")
+
+
+@contextlib.contextmanager
+def garments() -> Iterator[dict[str, tuple[str, int]]]:
+    """Scenes that name no switch, each as a file with its length in frames.
+
+    The shirt is the one that comes with Newton, as a bare mesh.
+    """
+    here, newton = Path(__file__).parent, importlib.util.find_spec("newton")
+    assert newton
+    assert newton.origin
+    stage = Path(newton.origin).parent / "examples" / "assets" / "unisex_shirt.usd"
+    cloth = load_scene(str(stage)).cloth
+    faces = cloth.triangles[cloth.body[cloth.triangles[:, 0]] == 0] + 1
+    with tempfile.TemporaryDirectory() as folder:
+        with (shirt := Path(folder, "shirt.obj")).open("w") as file:
+            np.savetxt(file, cloth.rest[cloth.body == 0], "v %.17g %.17g %.17g")
+            np.savetxt(file, faces, "f %d %d %d")
+        yield {
+            "cotton": (str(here.parent / "scenes" / "cotton.toml"), 120),
+            "tablecloth": (str(here / "tablecloth.toml"), 120),
+            "shirt": (str(shirt), 60),
+        }
 
 
 def crumpling(cells: int = 32) -> Scene:

@@ -8,7 +8,7 @@ from almviz.solver.geometry.tree import Box, leaves_near
 from almviz.solver.inspection.parts import Posed
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import NO, as_index, inline
-from almviz.solver.parallel.lanes import WIDTH, bits_of, greatest, is_not, lanes_at, least
+from almviz.solver.parallel.lanes import WIDTH, Lanes, bits_of, greatest, is_not, lanes_at, least
 from almviz.solver.vectors import add, dot, load, points_at, sub
 
 _ROOM = 1e-6  # tolerances. It is more than the nudge that the exact test gives a vertex.
@@ -16,7 +16,9 @@ _ROOM = 1e-6  # tolerances. It is more than the nudge that the exact test gives 
 
 @formula
 def _box_of_paths(now: Posed, before: Floats, quad: int, room: float) -> Box:
-    ends = [points_at(pose, now.parts.vertex_quads, quad, 0) for pose in (before, now.pose)]
+    ends: list[Lanes] = [
+        points_at(pose, now.parts.vertex_quads, quad, 0) for pose in (before, now.pose)
+    ]
     values = [[end[axis][lane] for end in ends for lane in range(WIDTH)] for axis in range(3)]
     x, y, z = (least(*own) - room for own in values)
     high_x, high_y, high_z = (greatest(*own) + room for own in values)
