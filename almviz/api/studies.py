@@ -140,6 +140,7 @@ def why(
     symptom: str | None = None,
     seconds: float | None = None,
     vary: Vary | None = None,
+    every_switch: bool = False,
     executor: Executor | None = None,
     **program: Unpack[OfProgram],
 ) -> dict[str, Any]:
@@ -155,7 +156,7 @@ def why(
     else:
         run = Run(open_source(name, given), budget=0)
         asked, extra = parse_symptom(symptom, run.scene), switch_trials(run.scene, named)
-        inquiry = RunInquiry(run, asked, length, extra=extra)
+        inquiry = RunInquiry(run, asked, length, extra=extra, every_switch=every_switch)
     finding = inquiry.find(executor=executor)
     _see_through(inquiry.run(executor), "search")
     return record(inquiry, finding)

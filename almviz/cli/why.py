@@ -53,6 +53,7 @@ PARAMETERS = (
         "also try these values, such as those of a program's own option; may repeat",
         multiple=True,
     ),
+    flag_option("--every-switch", "try them all, even if that is long and the cause is known"),
     *arguments.PROGRAM,
     arguments.TIMEOUT,
     arguments.JOBS,
@@ -88,10 +89,13 @@ def _look(inquiry: "Inquiry", jobs: int) -> int:
 
 
 def _make_trials(inquiry: "Inquiry", jobs: int) -> int:
-    """Each result goes to standard error as it comes. Ctrl+C keeps those so far."""
-    from almviz.core.why.answer import table_line
+    """Each result goes to standard error as it comes, and so does the first confirmed cause.
 
-    search = inquiry.search
+    Ctrl+C keeps those so far.
+    """
+    from almviz.core.why.answer import code_of, table_line
+
+    search, has_told = inquiry.search, False
     try:
         with (
             tqdm(unit="run", disable=None, leave=False) as bar,
@@ -104,6 +108,10 @@ def _make_trials(inquiry: "Inquiry", jobs: int) -> int:
                 bar.update()
                 if trial:
                     bar.write(": ".join(table_line(search, trial)[:2]), sys.stderr)
+                    cause = next((each for each in inquiry.causes if each.is_confirmed), None)
+                    if cause and not has_told:
+                        lines, has_told = [f"    {line}" for line in code_of(inquiry)], True
+                        bar.write("\n".join([cause.sentence, *lines]), sys.stderr)
     except KeyboardInterrupt as stop:
         words, code = how_stopped(stop)
         warn(f"{words} {len(search.trials) if search else 0} trials are kept.")
@@ -138,7 +146,8 @@ def _inquiry(options: Options) -> "Inquiry":
         parse_symptom(options.symptom, scene_of(opened)),
         switch_trials(scene_of(opened), vary),
     )
-    return RunInquiry(start_run(opened), asked, options.seconds, later=later, extra=extra)
+    run, every = start_run(opened), options.every_switch
+    return RunInquiry(run, asked, options.seconds, later=later, extra=extra, every_switch=every)
 
 
 def _print_answer(inquiry: "Inquiry", finding: "Finding") -> None:

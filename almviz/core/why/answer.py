@@ -151,6 +151,13 @@ def _of_cures(search: Search, cures: list[Trial]) -> Iterator[str]:
             yield f"{which} changes the physics, and not only how it is solved."
         if all(len(trial.changes) > 1 for trial in cures) and not maker.has_own_process:
             yield "No switch cures it alone."
+    elif search.untried and (alike := search.alike_in_reference):
+        yield (
+            f"The scene itself moves like this. With {alike.label}, which solves each step far "
+            "better, the run is sound and shows it too, ending at "
+            f"{quantity(alike.own.speed, 'm/s')}. "
+            "So no switch cures it, and one that stopped the motion would only hide it."
+        )
     elif search.maker.has_own_process:
         if search.is_complete and search.trials:
             made = counted(len(search.trials), "trial")
@@ -186,6 +193,23 @@ def _of_no_effect(search: Search) -> Iterator[str]:
             proof = "the run ends within a factor of 2 of the speed that it has unchanged"
         nor = f" The same goes for {listed(others)}." if others else ""
         yield f"{first} has no effect: with each value tried, {proof}.{nor}"
+
+
+def _of_the_untried(search: Search) -> Iterator[str]:
+    if not (untried := search.untried):
+        return
+    if (screen := search.agenda.screen) and (
+        late := [c for c in untried if c in search.screened_out]
+    ):
+        labels = listed([search.tuning.label_of(changes) for changes in late])
+        yield (
+            f"It still shows if one of these is changed from frame {screen.maker.frame} on: "
+            f"{labels}."
+        )
+    yield (
+        f"Trials are long here, so {counted(len(untried), 'single change')} had no whole trial. "
+        "The option --every-switch tries them all."
+    )
 
 
 def _of_the_set_up(finding: Finding) -> list[str]:
@@ -234,7 +258,7 @@ def _of_trials(search: Search) -> list[str]:
             sentences.append(
                 f"{remark}{'' if remark.endswith(('by', 'with')) else ':'} {listed(own)}."
             )
-    return sentences
+    return [*sentences, *_of_the_untried(search)]
 
 
 def cause_heading(inquiry: Inquiry) -> str:
@@ -341,6 +365,7 @@ def record(inquiry: Inquiry, finding: Finding) -> dict[str, Any]:
         "answer": final_answer(inquiry),
         "causes": [cause.as_dict() for cause in inquiry.causes],
         **lists,
+        "untried": [dict(changes) for changes in search.untried] if search else [],
         "repeats": baseline and {"runs": baseline.runs, "showing_it": len(baseline.onsets)},
         "second_opinion": inquiry.second_opinion and inquiry.second_opinion.as_dict(),
         "complete": not _unfinished(inquiry),

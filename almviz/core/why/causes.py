@@ -76,6 +76,8 @@ def causes_of(suspects: list[Suspect], tuning: Tuning | None, search: Search | N
         others = _shown_by_cures(search, suspects)
         confirmed += [lead for lead in others if followed.isdisjoint(lead.changes)]
     causes = [_cause(lead, tuning, is_confirmed=True) for lead in confirmed]
+    if search and search.alike_in_reference:  # It has converged, and that changed nothing.
+        suspects = [suspect for suspect in suspects if suspect.kind != CauseKind.UNCONVERGED]
     for suspect in suspects:
         if suspect.has_evidence and suspect.kind not in (cause.kind for cause in causes):
             changes = first_remedy([suspect], tuning) if tuning else {}

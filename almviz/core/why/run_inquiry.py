@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import math
 import os
 import shlex
 import sys
@@ -24,6 +25,7 @@ from almviz.core.scene.changes import setup_of
 from almviz.core.scene.scene import Scene
 from almviz.core.scene.switch_text import format_value
 from almviz.core.study.plan import MOST_COMPARED, Study
+from almviz.core.why.agenda import agenda_for, is_long
 from almviz.core.why.finding import Finding, examine, frame_before
 from almviz.core.why.inquiry import Inquiry
 from almviz.core.why.search import Search
@@ -53,15 +55,19 @@ class RunInquiry(Inquiry):
         checkpoint: Checkpoint = None,
         later: Later = (),
         extra: Sequence[Changes] = (),
+        *,
+        every_switch: bool = False,
     ) -> None:
         """With no symptom it takes the gravest.
 
         `later` are changes that are yet to come, and `extra` are trials that the user has named.
+        With `every_switch`, even a long search does not end once it knows the cause.
         """
         run.measure_all(checkpoint)
         self.scene, self.asked, self._asked_seconds = run.scene, asked, seconds
         self.title, self.files = run.scene.title, files_of(run.recording or run.scene)
         self.suspects, self.remarks, self._extra = [], [], list(extra)
+        self._every_switch = every_switch
         self._of_program = tuning_of_recording(run.recording) if run.recording else None
         self._reference: Callable[..., SecondOpinion] | None = None
         self._made = weakref.WeakKeyDictionary[Run, list[tuple[Changes, Branch]]]()
@@ -79,12 +85,12 @@ class RunInquiry(Inquiry):
             return
         finding = examine(run.scene, branch, symptom, checkpoint).with_journal_of(run)
         if first is None:
-            self._plan(finding, None)
+            self._plan(finding, branch, None)
         elif self._of_program and not branch.segment_of(first).is_ours:
             self._plan_reading(finding, branch, self._of_program)
         else:
             run_up = frame_before(finding)
-            self._plan(finding, maker_of_frame(run.scene, branch, first, run_up, later))
+            self._plan(finding, branch, maker_of_frame(run.scene, branch, first, run_up, later))
 
     def find(
         self,
@@ -99,12 +105,21 @@ class RunInquiry(Inquiry):
         remake = self._maker.start(budget=DEFAULT_BUDGET, threads=self._threads)
         scene, branch, asked = self.scene, remake.branch, self.asked
         awaited = None if asked and asked.is_of_the_end else asked
+        tuning, enough = self._maker.tuning_of(0), math.inf
         for last in remake.grow(self.seconds, checkpoint):
-            each(branch.time_of(last) / self.seconds)
+            each((now := branch.time_of(last)) / self.seconds)
             if awaited and awaited.first_frame(scene, branch, last) is not None:
                 break
+            if not (asked or self._every_switch or scene.may_sink) and is_long(tuning, now):
+                # A run that has broken is slow, and what goes wrong long after follows from that.
+                is_broken = any(
+                    p.is_grave and p.kind not in INPUT_KINDS for p in branch.problems(scene)
+                )
+                enough = min(enough, now + min(now, _LEAST_RUN_ON)) if is_broken else math.inf
+                if now >= enough - TIME_TOLERANCE:
+                    break
         finding = examine(scene, branch, asked or gravest_symptom(scene, branch), checkpoint)
-        self._plan(finding, self._maker)
+        self._plan(finding, branch, self._maker)
         return finding
 
     def run(
@@ -156,6 +171,8 @@ class RunInquiry(Inquiry):
             words += ["--symptom", asked.name]
         if self._asked_seconds or (self.scene.recipe and self.seconds != self.scene.seconds):
             words += ["--seconds", format_value(self.seconds)]
+        if self.search and self.search.is_widened:
+            words.append("--every-switch")
         return shlex.join(words)
 
     def _remade(self, changes: Changes, checkpoint: Checkpoint) -> tuple[Scene, Branch]:
@@ -187,7 +204,7 @@ class RunInquiry(Inquiry):
             self._reference = functools.partial(ask_reference, reference, question, LEAST_PATIENCE)
         self.finding = finding
 
-    def _plan(self, finding: Finding, maker: BuiltInMaker | None) -> None:
+    def _plan(self, finding: Finding, branch: Branch, maker: BuiltInMaker | None) -> None:
         """Trials run at least as far past the symptom's first frame as it took to get there."""
         if maker and not maker.stands_in_for:
             self.tuning = maker.tuning_of(finding.frame.index)
@@ -201,9 +218,12 @@ class RunInquiry(Inquiry):
                 motion = motion.since(maker.taken_over, velocities)
             self._trial_maker, question = maker, Question(symptom, until, motion)
             own = self.suspects if self.tuning else []
+            agenda = agenda_for(finding, branch, maker, own)
             self.search = Search(
-                maker, question, finding.frame.index, suspects=own, extra=self._extra
+                maker, question, finding.frame.index, suspects=own, extra=self._extra, agenda=agenda
             )
+            if self._every_switch:
+                self.search.widen()
         elif finding.symptom and not maker and finding.symptom.name not in INPUT_KINDS:
             self.remarks.append(f"No switch was tried: {WHY_NO_MAKER}")
         self.finding = finding

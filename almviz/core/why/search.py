@@ -7,10 +7,11 @@ import math
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Executor, Future
 
-from almviz.core.base.problem import START_KINDS
+from almviz.core.base.problem import START_KINDS, ProblemKind
 from almviz.core.makers.maker import Maker
 from almviz.core.makers.tuning import Changes
 from almviz.core.study.pool import as_finished
+from almviz.core.why.agenda import Agenda
 from almviz.core.why.following import Following, first_remedy
 from almviz.core.why.suspects import Suspect
 from almviz.core.why.trials import Baseline, Effect, Observation, Question, Trial, observe
@@ -26,6 +27,7 @@ _PROMISING = (Effect.LUCKY, Effect.DELAYS, Effect.SLOWS, Effect.TRADES, Effect.U
 _MOST_STEPS = 3  # further with one number
 # A trial may sweep a vertex this often, within these multiples of the unchanged run's work.
 _VERTEX_SWEEPS, _WORK_WITH_A_CURE, _WORK_WITH_NONE = 1e8, (4, 16), (16, 256)
+_NO_AGENDA = Agenda()
 
 
 class Search:
@@ -39,6 +41,7 @@ class Search:
         *,
         suspects: Sequence[Suspect] = (),
         extra: Sequence[Changes] = (),
+        agenda: Agenda = _NO_AGENDA,
         guesses: bool = False,
         first: Observation | None = None,
         clean_runs: int = 0,
@@ -54,14 +57,18 @@ class Search:
         self.maker, self.question, self.tuning = maker, question, maker.tuning_of(frame)
         singles = self.tuning.single_changes()
         self._singles = [*(changes for changes in extra if changes not in singles), *singles]
+        self._extra, self.agenda = list(extra), agenda
+        self.screened_out: list[Changes] = []  # which did not stop it from shortly before
+        self._screened: list[Changes] = []
         self._suspects, self._guesses, self._keep = list(suspects), guesses, keep
         self._known = [first, *[Observation()] * clean_runs] if first else []
         self.following = Following(self, read_trial)
         self.baseline: Baseline | None = None
         self.trials: tuple[Trial, ...] = ()
         self.done = self.planned = 0  # runs
-        self.stage, self.is_complete = "", False
-        self._order: list[Changes] = []  # in which they were asked for
+        self.stage, self.is_complete, self.is_widened = "", False, False
+        self._order = list(self._singles)  # in which they are listed, with the others as they come
+        self._has_all_seeds = False  # of the unchanged run
         self._seeded = functools.cache(lambda more: maker.reseeded(more) if more else maker)
 
     @property
@@ -75,6 +82,26 @@ class Search:
         return bool(made) and all(
             any(p.is_grave and p.kind in START_KINDS for p in ps) for ps in made
         )
+
+    @property
+    def alike_in_reference(self) -> Trial | None:
+        """The trial of a far better solver, if that is sound and moves as the run does."""
+        trial = self.trial_of(self.agenda.reference or {})
+        if not (trial and self.is_reproduced and trial.effect == Effect.NO_EFFECT):
+            return None
+        doubts = (ProblemKind.ENERGY_GAIN, ProblemKind.SPEED_CAP)
+        return None if any(p.is_grave or p.kind in doubts for p in trial.own.problems) else trial
+
+    @property
+    def untried(self) -> list[Changes]:
+        """The single changes that it left out, as it knew the cause without them."""
+        has_ended = self.is_complete and self.agenda.is_hurried and self.is_reproduced
+        return [changes for changes in self._singles if has_ended and not self.trial_of(changes)]
+
+    def widen(self) -> None:
+        """Let the next `run` try every switch, however long that takes."""
+        self.agenda = self.agenda._replace(is_hurried=False)
+        self.is_complete, self.is_widened = False, True
 
     @property
     def seeds(self) -> int:
@@ -143,20 +170,71 @@ class Search:
         """
         self._pool, self._checkpoint, self.planned = pool, checkpoint, self.done
         self._early: tuple[tuple[Changes, int], Future[Observation]] | None = None
-        if not self.baseline:
-            # The likeliest trial is begun now, as it would otherwise leave the other cores idle.
-            if not self._singles and (likeliest := first_remedy(self._suspects, self.tuning)):
-                self._early = (likeliest, 0), self._submit((likeliest, 0))
+        if self.agenda.is_hurried and self.agenda.reference and not self.baseline:
+            yield from self._ask_the_reference(self.agenda.reference)
+        is_explained = self.agenda.is_hurried and bool(self.alike_in_reference)
+        has_more = self._extra or first_remedy(self._suspects, self.tuning)
+        if not self._has_all_seeds and (has_more or not is_explained):
             yield from self._measure_the_unchanged()
         if self.is_reproduced and not self.is_too_rare:
-            yield from self.attempt("one switch at a time", self._singles)
-            if not self.is_beyond_switches:
-                if not any(map(self._is_cure, self._singles)):
-                    yield from self._combine()
-                yield from self._go_further()
+            yield from self.attempt("what you asked for", self._extra)
+            if not is_explained:
+                yield from self._try_the_switches()
             guesses = self._guesses and not self._cures()
             yield from self.following.follow(self._suspects, guesses=guesses)
         self.stage, self.is_complete = "", True
+
+    def _try_the_switches(self) -> Iterator[Trial | None]:
+        def is_answered() -> bool:
+            return self.agenda.is_hurried and bool(self._cures())
+
+        for wave in self.agenda.likely:
+            if not is_answered():
+                yield from self.attempt("the likeliest switches", wave)
+        if self.agenda.is_hurried and not is_answered():
+            yield from self._screen()
+        if is_answered():
+            return
+        yield from self.attempt("one switch at a time", self._singles)
+        if not self.is_beyond_switches:
+            if not any(map(self._is_cure, self._singles)):
+                yield from self._combine()
+            if not is_answered():
+                yield from self._go_further()
+
+    def _ask_the_reference(self, reference: Changes) -> Iterator[Trial | None]:
+        """It is compared with the run's own seed alone, as the others may never be needed."""
+        self.stage, seen = "a far better solver", list[Observation]()
+        for (changes, _), observation in self._observe([(reference, 0), ({}, 0)]):
+            seen.insert(len(seen) if changes else 0, observation)
+            yield None
+        if seen[0].first_frame is not None:
+            self._known = [seen[0]]
+            self.baseline = Baseline((seen[0],), self.maker.frame, self.question)
+            self._order.append(reference)
+            yield self._note(reference, 0, seen[1])
+
+    def _screen(self) -> Iterator[Trial | None]:
+        """Make each change shortly before the fault. Those that stop it get a whole trial."""
+        if not (screen := self.agenda.screen):
+            return
+        self.stage, question = "screening", self.question._replace(until=screen.until)
+        new = [c for c in self._singles if not (self.trial_of(c) or c in self._screened)]
+
+        def submit(changes: Changes) -> Future[Observation]:
+            job = functools.partial(observe, is_patient=False)
+            return self._pool.submit(job, screen.maker.changed(changes).portable(), question)
+
+        self.planned += len(new)
+        with contextlib.closing(as_finished(new, submit, self._checkpoint)) as finished:
+            for changes, seen in finished:
+                self.done += 1
+                self._screened.append(changes)
+                if isinstance(seen, Observation) and seen.first_frame is not None:
+                    self.screened_out.append(changes)
+                yield None
+        passed = [changes for changes in self._screened if changes not in self.screened_out]
+        yield from self.attempt("those that stop it, from the start", passed)
 
     def trial_of(self, changes: Changes) -> Trial | None:
         return next((trial for trial in self.trials if trial.changes == changes), None)
@@ -250,6 +328,12 @@ class Search:
             cure = yield from self._find_least(cure, name, self.tuning.value(name))
 
     def _measure_the_unchanged(self) -> Iterator[None]:
+        # The likeliest trial is begun now, as it would otherwise leave the other cores idle.
+        likely = [changes for wave in self.agenda.likely for changes in wave]
+        if not self._singles:
+            likely = [first_remedy(self._suspects, self.tuning)]
+        if likeliest := next((each for each in likely if not self.trial_of(each)), None):
+            self._early = (likeliest, 0), self._submit((likeliest, 0))
         self.stage, observations = "the unchanged run", dict[int, Observation]()
         observations.update(enumerate(self._known))
         for count in (1 + OTHER_SEEDS, _MOST_REPEATS)[: 1 + self.maker.has_own_process]:
@@ -263,6 +347,7 @@ class Search:
                 break
         ordered = tuple(observations[seed] for seed in sorted(observations))
         self.baseline = Baseline(ordered, self.maker.frame, self.question)
+        self._has_all_seeds = True
 
     def attempt(
         self, stage: str, wanted: list[Changes], *, is_strict: bool = False, confirms: bool = True
@@ -332,10 +417,11 @@ class Search:
 
     def _submit(self, run: tuple[Changes, int], *, is_strict: bool = False) -> Future[Observation]:
         maker = self._seeded(run[1]).changed(run[0])
+        is_hurried = self.agenda.is_hurried and bool(run[0])
         job = functools.partial(
             observe,
             at_least=self._least_frames(*run),
-            is_strict=is_strict,
+            strict_from=0.0 if is_strict else self.agenda.strict_from if is_hurried else math.inf,
             is_patient=not maker.has_own_process,
             keeps_recording=bool(run[0]) and not run[1],
         )

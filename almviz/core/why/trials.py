@@ -122,7 +122,7 @@ def observe(
     question: Question,
     *,
     at_least: float = 0.0,
-    is_strict: bool = False,
+    strict_from: float = math.inf,
     is_patient: bool = True,
     keeps_recording: bool = False,
     checkpoint: Checkpoint = None,
@@ -130,15 +130,17 @@ def observe(
     """Run until the symptom shows, but for `at_least` frames.
 
     If it `is_patient`, a run that ends on its way to the symptom gets as long again, to arrive or
-    to level off. If it `is_strict`, only a cure is of interest, and it stops at any grave problem.
+    to level off. From the time `strict_from` only a cure is of interest, and it stops at any grave
+    problem.
     """
     ends = [question.until, 2.0 * question.until - maker.time][: 1 + is_patient]
     with maker.start(budget=0, threads=1, until=question.until, checkpoint=checkpoint) as remake:
         for until in ends:
             for _ in _go_on(remake, maker, question, until, at_least, checkpoint):
+                seconds = remake.branch.time_of(remake.branch.last)
+                is_strict = seconds >= strict_from
                 problems = _problems(remake.scene, remake.branch, maker) if is_strict else ()
                 if any(p.is_grave and _is_certain(remake, p.first) for p in problems):
-                    seconds = remake.branch.time_of(remake.branch.last)
                     return Observation(problems=problems, seconds=seconds, was_cut_short=True)
             seen = observation_of(
                 remake.scene, remake.branch, maker, question, remake.frame_seconds

@@ -70,8 +70,9 @@ class WhyWindow(StudyWindow):
         self._seen = now
         self._show_answer(is_busy=is_busy)
         self.progress.setVisible(is_busy)
-        self.stop.setVisible(bool(search and not search.is_complete))
-        self.stop.setText("Stop" if is_busy else "Go on")
+        has_more = bool(search and search.untried)
+        self.stop.setVisible(bool(search and not search.is_complete) or has_more)
+        self.stop.setText("Try every switch" if has_more else "Stop" if is_busy else "Go on")
         self.remark.setText(f"Trying: {search.stage}…" if is_busy and search else "")
         if search:
             self.progress.setRange(0, search.planned)
@@ -102,6 +103,8 @@ class WhyWindow(StudyWindow):
         if self.worker.is_busy:
             self.worker.interrupt()
         else:
+            if (search := self.inquiry.search) and search.untried:
+                search.widen()
             self._search()
 
     def _build(self, finding: Finding) -> None:
