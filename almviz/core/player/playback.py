@@ -33,6 +33,7 @@ Action = Callable[[Run, Checkpoint], Result]
 
 _QUIET = 0.05  # s without a command before the details of a paused frame are filled in
 _BREATH = 0.005  # s between two stretches of measuring
+_FEW_ROWS = 50_000  # More would hold the window up for longer than it takes to draw.
 _WATCH = 0.5  # s between two looks at a recording's file
 
 
@@ -97,12 +98,16 @@ class Playback:
             self._pause(self._watch.ending)
             return
         end, before = run.scene.seconds - TIME_TOLERANCE, run.frame.time
-        was_sound = not run.frame.has_blown_up
+        was_sound, stepper = not run.frame.has_blown_up, run.tree.stepper
+        # Few frames of a run that is behind are drawn, so the window writes out the rows of those.
+        stepper.defers_rows = self.status.is_behind and len(run.frame.rows or ()) < _FEW_ROWS
         try:
             report = play(run, frames=1, breakpoints=self._breakpoints, checkpoint=checkpoint)
         except RunError:
             self._publish()
             raise
+        finally:
+            stepper.defers_rows = False
         if self._interest.field == JITTER and self._idle_work:  # It costs no step, so it is live.
             self._idle_work.frame_with_field.fill(checkpoint)
         frame = run.frame

@@ -21,6 +21,8 @@ from almviz.core.stepping.phase_frames import Convergence, PlacedPlanes
 from almviz.solver.settings.switches import Settings
 from almviz.solver.setup.inputs import Inputs
 
+_ON_PACE = 0.97  # of the chosen speed
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Status:
@@ -57,6 +59,11 @@ class Status:
     note: str = ""
     says_why_paused: bool = False  # whether the note does
     error: str = ""
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether it plays more slowly than was asked for."""
+        return self.pace is not None and self.pace < _ON_PACE * self.speed
 
     @property
     def settings(self) -> Settings:

@@ -41,8 +41,7 @@ from almviz.view.saved_look import saved_look
 _TICK_MS = 16
 _POLL = 0.01  # s
 # After drawing, rest this many times as long as it took: the solver needs the GIL and the cores.
-_REST, _REST_IF_BEHIND = 0.25, 2.0
-_ON_PACE = 0.97  # of the chosen speed
+_REST, _REST_IF_BEHIND = 0.25, 4.0
 _PANELS_APART = 0.25  # s between two frames that the panels show during play
 
 
@@ -287,8 +286,7 @@ class Session(QObject):
             self._take(status)
             if has_arrived:
                 self._arrive()
-        is_behind = status.pace is not None and status.pace < _ON_PACE * status.speed
-        ended, rest = time.perf_counter(), _REST_IF_BEHIND if is_behind else _REST
+        ended, rest = time.perf_counter(), _REST_IF_BEHIND if status.is_behind else _REST
         self._rest_until = ended + rest * (ended - began) if status.playing else 0.0
 
     def _take(self, status: Status) -> None:
