@@ -12,38 +12,41 @@ import numpy as np
 import almviz
 from almviz.core.run.run import Run
 from almviz.core.run.warm_up import warm_up
-from almviz.core.scene.file import load_scene
 from almviz.solver.arrays import Floats
 from benchmarks.result import Result, at_most
 from benchmarks.scenes import draped
 
 _FRAMES, _RATE = 300, 150.0
-_COARSE, _FINE = 31, 222  # cells along a side
+_COARSE, _SPLIT = 32, 7  # cells along a side, and fine cells along each of those
+_MARGIN, _GAP = 0.002, 0.0005  # m
 
 
 def _refined(grid: Floats) -> Floats:
-    """Interpolate the coarse grid's positions (V, 3) to the fine grid."""
-    places = np.linspace(0, _COARSE, _FINE + 1)
-    weights = np.maximum(1.0 - np.abs(places[:, None] - np.arange(_COARSE + 1)), 0.0)
-    square = grid.reshape(_COARSE + 1, _COARSE + 1, 3)
-    return np.einsum("ia,jb,abk->ijk", weights, weights, square, optimize=True).reshape(-1, 3)
+    """Place the fine grid's vertices on the triangles of the coarse grid (V, 3)."""
+    places = np.arange(_COARSE * _SPLIT + 1) / _SPLIT
+    cells = np.minimum(places.astype(int), _COARSE - 1)
+    (i, j), (u, v) = (np.meshgrid(own, own, indexing="ij") for own in (cells, places - cells))
+    # Mirrored, a cell has its diagonal from the corner (i, j) to (i + 1, j + 1).
+    square = grid.reshape(_COARSE + 1, _COARSE + 1, 3)[:, ::-1]
+    low, high, beside = square[i, j], square[i + 1, j + 1], square[i + (u > v), j + (u <= v)]
+    far, near = np.maximum(u, v)[..., None], np.minimum(u, v)[..., None]
+    points: Floats = low + far * (beside - low) + near * (high - beside)
+    return points[:, ::-1].reshape(-1, 3)
 
 
 def record(path: Path) -> None:
-    """The motion is that of `drape`, so it has a landing, contact and folds."""
-    run = Run(load_scene("drape", [("setting", "sound"), ("rate", _RATE)]), budget=0)
-    refined, count = draped(_FINE), (_COARSE + 1) ** 2
-    coarse, fine = run.scene.cloth, refined.cloth
-    sheet = fine.triangles[fine.body[fine.triangles[:, 0]] == 0]
-    ball = coarse.triangles[coarse.body[coarse.triangles[:, 0]] == 1] + sheet.max() + 1 - count
+    """The motion is that of coarser cloth on a ball, so it has a landing, contact and folds."""
+    changes = {"rate": _RATE, "margin": _MARGIN}
+    run, fine = Run(draped(_COARSE), budget=0, changes=[changes]), draped(_COARSE * _SPLIT).cloth
+    count = (_COARSE + 1) ** 2
     with almviz.Recorder(
         path,
-        triangles=np.r_[sheet, ball],
-        fixed=np.r_[np.zeros(sheet.max() + 1, bool), ~coarse.free[count:]],
-        masses=np.r_[fine.mass[fine.body == 0], coarse.mass[count:]],
-        gravity=coarse.gravity,
-        margin=refined.settings.margin,
-        gap=refined.settings.gap,
+        triangles=fine.triangles,
+        fixed=~fine.free,
+        masses=fine.mass,
+        gravity=fine.gravity,
+        margin=_MARGIN,
+        gap=_GAP,
     ) as recorder:
         for index in range(_FRAMES):
             pose = run.step().positions if index else run.frame.positions

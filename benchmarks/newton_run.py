@@ -9,8 +9,8 @@ wp.config.log_level = wp.LOG_ERROR
 
 
 class NewtonRun:
-    def __init__(self, scene: Scene, *, steps_first: bool = True) -> None:
-        """If it `steps_first`, it has taken one step when it is made."""
+    def __init__(self, scene: Scene, *, steps_first: bool = True, **options: int) -> None:
+        """If it `steps_first`, it has taken a step once it is made. `options` go to Newton."""
         cloth, settings = scene.cloth, scene.settings
         wp.set_device("cpu")
         builder = newton.ModelBuilder()
@@ -40,6 +40,7 @@ class NewtonRun:
             particle_enable_self_contact=True,
             particle_self_contact_margin=settings.margin,
             particle_self_contact_gap=settings.gap,
+            **options,
         )
         self._states, self._dt, self._graph = (model.state(), model.state()), settings.dt, None
         self._states[1].particle_qd.assign(scene.velocities)

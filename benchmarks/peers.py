@@ -32,6 +32,8 @@ _FLEX_DRAPE = """
 </mujoco>
 """
 _OVER_NEWTON = 20
+# Its default buffers would drop pairs where fine cloth lies on a coarse collider.
+_BUFFERS = {"particle_vertex_contact_buffer_size": 256, "particle_edge_contact_buffer_size": 1024}
 # Substeps and iterations. Each pair costs about twice as much as the one before.
 _NEWTON_LADDER = ((2, 5), (4, 5), (8, 5), (8, 10), (16, 10), (32, 10), (32, 20), (64, 20))
 
@@ -62,7 +64,7 @@ def _try_newton(scene: Scene, frames: int, path: Path, most: float) -> tuple[flo
     """
     from benchmarks.newton_run import NewtonRun
 
-    run, seconds, settings = NewtonRun(scene, steps_first=False), 0.0, scene.settings
+    run, seconds, settings = NewtonRun(scene, steps_first=False, **_BUFFERS), 0.0, scene.settings
     with almviz.NewtonRecorder(path, run.solver, run.state, substeps=settings.substeps) as recorder:
         for frame in range(1, frames + 1):
             began = time.perf_counter()

@@ -13,7 +13,7 @@ import numpy as np
 
 from almviz.solver.arrays import Flags, Floats, Ints
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.jit import as_index, called, inline
+from almviz.solver.parallel.jit import as_index, called, inline, kernel
 from almviz.solver.parallel.lanes import (
     ALL_LANES,
     WIDTH,
@@ -135,6 +135,23 @@ def fit(tree: Tree, pose: Floats, boxes: Floats) -> None:
         for quad in range(first, first + min(WIDTH * parents, first)):
             _fit_parent(boxes, quad, quad < first + count)
         first, count = first >> 2, (count + WIDTH - 1) >> 2
+
+
+@formula
+def _enclose_quad(first: Floats, second: Floats, quad: int, out: Floats) -> None:
+    for column in range(6):
+        both = lanes_at(first, quad, column), lanes_at(second, quad, column)
+        put_lanes(out, quad, column, least(*both) if column < HIGH else greatest(*both))
+
+
+@kernel
+def enclose(tree: Tree, first: Floats, second: Floats, out: Floats) -> None:
+    """Give each node the box around those that it has in two poses."""
+    leaves = first_leaf_quad(tree)
+    for quad in range(leaves >> 1):  # The level between these and the leaves has no boxes.
+        _enclose_quad(first, second, quad, out)
+    for quad in range(leaves, leaves + len(tree.quads)):
+        _enclose_quad(first, second, quad, out)
 
 
 @formula

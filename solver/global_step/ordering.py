@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from almviz.solver.arrays import Flags, Groups, Ints, group_by
+from almviz.solver.arrays import Groups, Ints, group_by
 from almviz.solver.parallel.jit import as_index, inline, kernel
 from almviz.solver.parallel.records import by_reference
 
@@ -25,31 +25,31 @@ class _Graph(NamedTuple):
     starts: Ints  # of each unknown's list
     ends: Ints
     lists: Ints  # (2·L,) an unknown's neighbours, and the cliques that it is in
-    is_last: Flags
+    lateness: Ints
     turn: Ints  # in which each was eliminated, or −1
     order: Ints  # the unknown of each turn
     cliques: Groups  # by turn
     parent: Ints  # the first of its clique to be eliminated, or −1
     seen: Ints  # the last turn in which it was looked at
     outside: Ints  # how many of a clique are not in the newest one
-    # A ring of unknowns for each score. The line N + score is that ring's head.
-    before: Ints  # (2·N,)
+    # A ring of unknowns for each score, and then for each lateness. Their heads are from N on.
+    before: Ints
     after: Ints
 
 
-def eliminated(links: Ints, is_last: Flags) -> tuple[Ints, Ints]:
-    """`links` (L, 2) each stand once. The unknowns that are `is_last` go after all others.
+def eliminated(links: Ints, lateness: Ints) -> tuple[Ints, Ints]:
+    """`links` (L, 2) each stand once. An unknown goes after all that have less `lateness`, from 0.
 
     Returns the order, and the pairs (column, row) of unknowns for which the factor has a block.
     """
-    count, room = len(is_last), _FIRST_ROOM
+    count, room = len(lateness), _FIRST_ROOM
     while True:
         offsets, lists = group_by(links.ravel(), links[:, ::-1].ravel(), count)
         turn, order, parent, seen, outside = np.full((5, count), -1)
         cliques = Groups(np.zeros(count + 1, np.int64), np.empty(room * count, np.int64))
-        rings = np.tile(np.arange(2 * count), (2, 1))
+        rings = np.tile(np.arange(2 * count + lateness.max(initial=0)), (2, 1))
         own = (turn, order, cliques, parent, seen, outside, rings[0], rings[1])
-        if _eliminate(_Graph(offsets, offsets[1:].copy(), lists, is_last, *own)):
+        if _eliminate(_Graph(offsets, offsets[1:].copy(), lists, lateness, *own)):
             break
         room *= 2
     places, sizes = np.empty(count, np.int64), np.ones(count, np.int64)
@@ -68,8 +68,8 @@ def _leave_ring(graph: _Graph, own: int) -> None:
 def _join_ring(graph: _Graph, own: int, degree: int, linked: int) -> int:
     """`linked` of its `degree` neighbours have links with each other already. Returns the head."""
     count = len(graph.turn)
-    score = min(int(_FINENESS * math.sqrt(degree * degree - linked * linked)), count - 2)
-    head = count + (count - 1 if graph.is_last[own] else max(score, 0))
+    score = min(int(_FINENESS * math.sqrt(degree * degree - linked * linked)), count - 1)
+    head = 2 * count - 1 + graph.lateness[own] if graph.lateness[own] else count + score
     after = graph.after[head]
     graph.before[own], graph.after[own] = head, after
     graph.after[head] = graph.before[after] = own

@@ -17,6 +17,7 @@ _WIDEST_PANEL = 16  # columns. The square of so many blocks fits in the fastest 
 # A cut of more vertices than this is left out of the factor, whose cost grows with its cube.
 # Conjugate gradients then join the two sides.
 _LONGEST_CUT = 600
+_LARGEST_PART = 8000  # vertices. A larger one gets a sparser factor if it is cut first.
 
 
 @by_reference
@@ -39,11 +40,11 @@ def build_pattern(rest: Floats, links: Ints, free: Flags) -> Pattern:
     """`links` (L, 2) are the pairs of vertices that share an element."""
     count, numbers = int(free.sum()), np.cumsum(free) - 1
     links, places = _distinct(numbers[links[free[links].all(axis=1)]], count), rest[free]
-    domain = _domains(places, links)
-    stretch = _stretches(places, links)
+    stretch, (domain, lateness) = _stretches(places, links), _dissected(places, links)
     if np.count_nonzero(stretch == CUT) > _LONGEST_CUT:
         stretch[stretch == CUT] = 0
-    order, blocks = eliminated(links[np.equal(*domain[links.T])], stretch == CUT)
+    lateness[stretch == CUT] = lateness.max(initial=0) + 1
+    order, blocks = eliminated(links[np.equal(*domain[links.T])], lateness)
     order = order[stretch[order].argsort(kind="stable")]
     vertices, unknown_of, renumbered = (
         np.flatnonzero(free)[order],
@@ -59,14 +60,15 @@ def build_pattern(rest: Floats, links: Ints, free: Flags) -> Pattern:
 
 def _distinct(pairs: Ints, count: int) -> Ints:
     """Each pair once, with its lower number first, in rising order."""
-    codes = np.unique(np.minimum(*pairs.T) * count + np.maximum(*pairs.T))
-    return np.column_stack(np.divmod(codes, max(count, 1)))
+    codes = np.sort(np.minimum(*pairs.T) * count + np.maximum(*pairs.T))
+    is_new = np.diff(codes, prepend=-1) > 0  # For millions, np.unique is ten times slower.
+    return np.column_stack(np.divmod(codes[is_new], max(count, 1)))
 
 
 def _by_column(pairs: Ints, count: int) -> Groups:
     diagonal = np.arange(count).repeat(2).reshape(-1, 2)
     columns, rows = _distinct(np.r_[diagonal, pairs], count).T
-    return group_by(columns, rows, count)
+    return Groups(columns.searchsorted(np.arange(count + 1)), rows.copy())
 
 
 def _stretches(places: Floats, links: Ints) -> Ints:
@@ -82,14 +84,24 @@ def _stretches(places: Floats, links: Ints) -> Ints:
     return min(map(halved, places.T), key=lambda stretch: np.count_nonzero(stretch == CUT))
 
 
-def _domains(places: Floats, links: Ints) -> Ints:
-    """Number the parts that are left when every cut that is too long has been made."""
-    stretch, domain = _stretches(places, links), np.zeros(len(places), np.int64)
-    if np.count_nonzero(stretch == CUT) > _LONGEST_CUT:
-        for side, is_own in enumerate((stretch != 1, stretch == 1)):
-            own_links = (np.cumsum(is_own) - 1)[links[is_own[links].all(axis=1)]]
-            domain[is_own] = 2 * _domains(places[is_own], own_links) + side
-    return domain
+def _dissected(places: Floats, links: Ints) -> tuple[Ints, Ints]:
+    """Cut a large part in two, and those again. Returns each point's domain and lateness.
+
+    A cut is later than all that is within its two sides. One that is too long parts their domains.
+    """
+    domain, lateness = np.zeros((2, len(places)), np.int64)
+    stretch = _stretches(places, links)
+    if is_parted := np.count_nonzero(stretch == CUT) > _LONGEST_CUT:
+        stretch[stretch == CUT] = 0
+    elif len(places) <= _LARGEST_PART:
+        return domain, lateness
+    for half in range(HALVES):
+        is_own = stretch == half
+        own_links = (np.cumsum(is_own) - 1)[links[is_own[links].all(axis=1)]]
+        own_domain, lateness[is_own] = _dissected(places[is_own], own_links)
+        domain[is_own] = 2 * own_domain + half * is_parted
+    lateness[stretch == CUT] = lateness.max() + 1
+    return domain, lateness
 
 
 def _panels(factor: Groups, stretches: Ints) -> tuple[Ints, Ints, Groups, Ints]:

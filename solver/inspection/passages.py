@@ -18,7 +18,7 @@ from almviz.solver.geometry.nearest import (
     seen_from,
     with_triangle,
 )
-from almviz.solver.geometry.tree import HIGH, fit, new_boxes, new_queues
+from almviz.solver.geometry.tree import enclose, fit, new_boxes, new_queues
 from almviz.solver.inspection.depths import depth_in, nudged
 from almviz.solver.inspection.near_misses import mark_near_misses
 from almviz.solver.inspection.parts import (
@@ -35,7 +35,6 @@ from almviz.solver.inspection.parts import (
 )
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called, inline, kernel
-from almviz.solver.parallel.lanes import WIDTH
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.vectors import Vector, add, add_scaled, cross, dot, load, norm, scale, sub, unit
 
@@ -100,9 +99,9 @@ def find_passages(
     _carry(now, carried, carried_boxes, stirs)
     if (stirs > _BLOWN_APART * now.parts.size).any():
         return None
-    boxes = before.boxes.copy()
-    for own in (boxes, carried_boxes):
-        _enclose(own, now.boxes)
+    boxes = new_boxes(tree)
+    enclose(tree, before.boxes, now.boxes, boxes)
+    enclose(tree, carried_boxes, now.boxes, carried_boxes)
     tests = np.array([max(_TESTS_PER_PROBE * probes, _LEAST_TESTS)])
     motion = (now, before, np.array(earlier, order="C"), rest, boxes)
     sifting = (np.ones(len(rest), np.bool_), new_queues(tree))
@@ -118,16 +117,6 @@ def hits_along(path: list[Posed], rest: Floats, asked: Passages) -> Flags:
         found = find_passages(now, before, before.pose, rest, is_straight=True) or asked
         is_hit |= np.isin(asked.probe * count + asked.part, found.probe * count + found.part)
     return is_hit
-
-
-@kernel
-def _enclose(boxes: Floats, others: Floats) -> None:
-    for quad in range(len(boxes)):
-        for low in range(HIGH):
-            high = HIGH + low
-            for lane in range(WIDTH):
-                boxes[quad, low, lane] = min(boxes[quad, low, lane], others[quad, low, lane])
-                boxes[quad, high, lane] = max(boxes[quad, high, lane], others[quad, high, lane])
 
 
 @kernel

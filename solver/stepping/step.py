@@ -183,11 +183,10 @@ class Step:
             self.done, self._is_found = stop, False
 
     def _run_lines(self, line: int, last: int, checkpoint: Checkpoint) -> None:
-        is_line_by_line = self.anchors is not None or self.before_commit or self.law.plain
         while line < last:
             if checkpoint:
                 checkpoint()
-            stride = 1 if is_line_by_line else max(_WORK_PER_CALL // self._size, 1)
+            stride = 1 if self._is_line_by_line else max(_WORK_PER_CALL // self._size, 1)
             lines = self.schedule.table[line : min(line + stride, last)]
             done = self._walk(lines)
             if done < len(lines):
@@ -262,6 +261,10 @@ class Step:
         return self._end
 
     @property
+    def _is_line_by_line(self) -> bool:
+        return bool(self.anchors is not None or self.before_commit or self.law.plain)
+
+    @property
     def _size(self) -> int:
         return len(self.system.candidates.keys) + self.model.sweep_cost
 
@@ -309,8 +312,9 @@ class Step:
             if checkpoint:
                 checkpoint()
             self._search_again()
-            self._walk(lines[:1])
-            if self._walk(lines[1:]):
+            if self._is_line_by_line:
+                self._walk(lines[:1])
+            if self._walk(rest := lines[self._is_line_by_line :]) == len(rest):
                 return
 
     @np.errstate(all="ignore")

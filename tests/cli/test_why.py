@@ -18,6 +18,7 @@ def test_the_answer_in_words_and_as_markdown(almviz, tmp_path):
     heading = next(number for number, line in enumerate(lines) if line.startswith("Change"))
     assert lines[heading + 1].split(";")[0].split() == ["filter_rings=1", "cures", "it"]
     assert "filter_rings=1: cures it" in err, "results are shown as they come"
+    assert err.index("Confirmed: filter_rings=2") < err.index("rho_scale="), "and so is the cause"
     text = (tmp_path / "a.md").read_text("utf-8")
     assert "| filter_rings=1 | cures it" in text
     assert shlex.split(text.splitlines()[-1]) == ["almviz", "why", "crumple.toml"]
@@ -56,4 +57,6 @@ def test_ctrl_c_keeps_the_trials_that_have_finished(interrupt):
     answer = effect.json
     assert (effect.code, answer["complete"]) == (130, False)
     assert {"force_direction": "closest_point"} in [t["settings"] for t in answer["no_effect"]]
-    assert answer["cures"] == [], "none has been confirmed"
+    assert [(t["settings"], t["seeds"]) for t in answer["cures"]] == [({"rho_floor": 1}, 3)]
+    others = [(t["settings"], t["result"]) for t in answer["other"]]
+    assert ({"rho_rule": "hessian"}, "unconfirmed") in others, "only the likeliest was confirmed"

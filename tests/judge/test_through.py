@@ -8,7 +8,9 @@ import pytest
 
 import almviz
 from almviz.core.frames.surfaces import surfaces_of
+from almviz.core.run import tree
 from almviz.core.run.inside import anchors
+from almviz.core.run.opening import open_source
 from almviz.core.run.run import Run
 from almviz.core.scene.file import load_scene
 from almviz.record.intake import surfaces
@@ -197,3 +199,15 @@ def test_a_sheet_in_a_closed_mesh_is_buried_unless_the_faces_look_inwards(tmp_pa
         problems = Run(load_scene(str(tmp_path / "s.toml"))).problems
         assert [problem.kind for problem in problems] == kinds
         assert all("turn that mesh's faces inwards" in problem.text for problem in problems[:1])
+
+
+def test_a_second_thread_changes_no_measure(path, monkeypatch):
+    monkeypatch.setattr(tree, "_MANY_VERTICES", 0)
+    points, triangles = sheet(3, at=(0.1, 0, 0))
+    script.leap(path, PLATE, (points, triangles))
+    alone, shared = (Run(open_source(str(path)), threads=count) for count in (1, 2))
+    for run in (alone, shared):
+        run.measure_all()
+    assert np.array_equal(alone.series.table, shared.series.table, equal_nan=True)
+    assert not len(shared.series.unmeasured())
+    assert "tunnelling" in (problem.kind for problem in shared.problems)

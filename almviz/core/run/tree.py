@@ -2,7 +2,9 @@
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -25,6 +27,7 @@ from almviz.solver.errors import NotFiniteError, StepError
 from almviz.solver.setup.inputs import Inputs
 from almviz.solver.stepping.step import Checkpoint
 
+_MANY_VERTICES = 2000  # With fewer, two threads would mostly wait for Python's lock.
 # A frame's rows with force are read at once only where that takes a small share of its stepping.
 _READING, _READING_A_ROW, _WORTH_READING = 6e-4, 5e-7, 0.04  # s, s, and that share
 
@@ -156,7 +159,19 @@ class BranchTree:
 
     def measure_all(self, branch: Branch, checkpoint: Checkpoint, until: int | None = None) -> None:
         series = branch.series if until is None else branch.series.until(until)
-        self.measure_frames(branch, series.unmeasured().tolist(), checkpoint)
+        frames: list[int] = series.unmeasured().tolist()
+        is_read = all(not branch.segment_of(index).is_ours for index in frames)
+        if not (is_read and self.scene.vertex_count > _MANY_VERTICES and self.threads != 1):
+            self.measure_frames(branch, frames, checkpoint)
+            return
+        # A frame's rows and crossings need no other frame, so a second thread finds the next one's.
+        with ThreadPoolExecutor(1) as reader:
+            ahead = (reader.submit(branch.segment_of(k).frame, branch, k, None) for k in frames)
+            for now, _ in itertools.pairwise(itertools.chain(ahead, [None])):
+                if checkpoint:
+                    checkpoint()
+                assert now
+                self.measure(branch, now.result(), checkpoint)
 
     def rename(self, number: int, name: str) -> None:
         """An empty name brings back the automatic one."""

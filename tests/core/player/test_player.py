@@ -13,9 +13,10 @@ from almviz.core.run.run import Run
 from almviz.core.run.saving import save_run
 from almviz.core.run.warm_up import on_first_compile, warm_up
 from almviz.core.scene.file import load_scene
+from almviz.core.stepping.readout import DeferredRows
 from almviz.solver.material import elastic
 from almviz.solver.stepping import walk
-from tests.support import play, played, record_as_other, small_scene, wait_for
+from tests.support import play, played, record_as_other, same_bits, small_scene, wait_for
 
 
 @pytest.fixture
@@ -141,3 +142,15 @@ def test_play_straight_after_a_reset_does_not_cancel_it(player):
     gate.set()
     status = settled(player)
     assert (status.branch, status.events, status.frame.index) == (2, (), 30)
+
+
+def test_a_run_that_is_behind_puts_off_its_rows_and_has_the_same(player, monkeypatch):
+    monkeypatch.setattr(Pacer, "pace", lambda *_: 0.1)
+    player.start()
+    player.set_playing(True)
+    wait_for(lambda: player.status.frame.index == 30)
+    frame = settled(player).frame
+    assert isinstance(frame.rows, DeferredRows)
+    assert same_bits(frame, played("resting-patch", 30)[0].frame)
+    player.step()
+    assert not isinstance(settled(player).frame.rows, DeferredRows)

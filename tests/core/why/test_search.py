@@ -112,7 +112,8 @@ def test_a_stopped_search_goes_on_where_it_was():
         next(runs)
     runs.close()
     kept = inquiry.search.trials
-    assert (len(kept), inquiry.search.is_complete) == (7, False)
+    # Five runs were unchanged, and three confirmed the likeliest change.
+    assert (len(kept), inquiry.search.is_complete) == (5, False)
     list(inquiry.run(oracle))
     whole = search_with(answer)
     assert inquiry.search.done == whole.done

@@ -6,6 +6,7 @@ from almviz.core.base.problem import ProblemKind
 from almviz.core.makers.adapters import OWN_ENGINES
 from almviz.core.makers.program import Program
 from almviz.core.recording.reader import Recording
+from almviz.core.why import agenda
 from almviz.core.why.symptom import HasProblem
 from almviz.core.why.trials import Effect
 from almviz.ui.windows.launcher import OPEN
@@ -113,3 +114,17 @@ def test_a_watched_program_is_run_again_and_its_trial_opens_beside_it(open_windo
         user.wait(lambda: beside.comparison.compared_runs)
         original, trial = (run.figures for run in beside.comparison.compared_runs)
         assert (original.grave_problems[0].kind, trial.grave_problems) == ("penetration", [])
+
+
+def test_a_long_search_ends_at_its_cure_and_offers_the_rest(open_window, monkeypatch):
+    monkeypatch.setattr(agenda, "_LONG", 0.0)
+    user = open_window(**DROPPED)
+    user.window.session.why_asked.emit(HasProblem(ProblemKind.SPEED_CAP))
+    window = newest_window(user)
+    user.wait(lambda: window.view and window.stop.text() == "Try every switch")
+    assert "had no whole trial" in window.text.toPlainText()
+    few = len(window.trials)
+    user.click(window.stop)
+    user.wait(lambda: len(window.trials) > few)
+    assert window.stop.text() == "Stop"
+    assert "had no whole trial" not in window.text.toPlainText()
