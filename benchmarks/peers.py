@@ -74,7 +74,7 @@ def _try_newton(scene: Scene, frames: int, path: Path, most: float) -> tuple[flo
             recorder.frame(frame / settings.rate, run.state)
             if frame == 3 and seconds * frames / frame > most:
                 break
-            if frame % 12 == 0:
+            if frame % 6 == 0:
                 for problem in almviz.load(path).problems:
                     if problem["grave"]:
                         return seconds * frames / frame, problem["kind"]
