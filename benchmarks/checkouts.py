@@ -53,13 +53,16 @@ def checkout_of(commit: str) -> Iterator[Path]:
         yield Path(name)
 
 
-def python_in(checkout: Path, *arguments: str, **variables: str) -> "subprocess.Popen[str]":
+def python_in(
+    checkout: Path, *arguments: str, is_quiet: bool = False, cache: str = ""
+) -> "subprocess.Popen[str]":
     return subprocess.Popen(
         [sys.executable, *arguments],
         cwd=checkout,
-        env=os.environ | variables,
+        env=os.environ | ({"NUMBA_CACHE_DIR": cache} if cache else {}),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL if is_quiet else None,
         text=True,
     )
 

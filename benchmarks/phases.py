@@ -13,7 +13,7 @@ from almviz.core.run.warm_up import warm_up
 from almviz.core.scene.file import load_scene
 from almviz.core.stepping import stepper
 from benchmarks.result import Result, shown
-from benchmarks.scenes import patch_on_plate
+from benchmarks.scenes import garments
 
 _AFTER_STEPS = {
     "the rows' gaps and tilts": (stepper, "DeferredRows"),
@@ -37,8 +37,12 @@ def _timed(seconds: dict[str, float], part: str) -> Any:
 
 def shares() -> Iterator[Result]:
     warm_up()
-    scenes = (*map(load_scene, ("drape", "gusset-bag", "fold")), patch_on_plate(32, 64))
-    for scene, frames in zip(scenes, (120, 180, 120, 60), strict=True):
+    with garments() as own_files:
+        scenes = {name: (load_scene(file), frames) for name, (file, frames) in own_files.items()}
+    scenes["drape, sound"] = load_scene("drape", [("setting", "sound")]), 120
+    for name, frames in (("drape", 120), ("gusset-bag", 180), ("fold", 120)):
+        scenes[f"{name}, study"] = load_scene(name), frames
+    for name, (scene, frames) in scenes.items():
         seconds: dict[str, float] = defaultdict(float)
         run = Run(scene)
         began = time.perf_counter()
@@ -54,4 +58,4 @@ def shares() -> Iterator[Result]:
         seconds["the rest"] = whole - sum(seconds.values())
         for phase, own in seconds.items():
             if own:
-                yield shown(f"{scene.source}: {phase}", f"{own / whole:.1%}")
+                yield shown(f"{name}: {phase}", f"{own / whole:.1%}")

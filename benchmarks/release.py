@@ -57,7 +57,8 @@ def why() -> Iterator[Result]:
 
     def ask(checkout: Path, scene: str) -> tuple[float, list[dict[str, object]]]:
         began = time.perf_counter()
-        said = python_in(checkout, "-m", "almviz", "why", scene, "--json").communicate()[0]
+        words = ("-m", "almviz", "why", scene, "--json")
+        said = python_in(checkout, *words, is_quiet=True).communicate()[0]
         return time.perf_counter() - began, [cure["settings"] for cure in json.loads(said)["cures"]]
 
     with checkout_of(RELEASE) as release:
@@ -101,7 +102,7 @@ def cold_start() -> Iterator[Result]:
     def measure(checkout: Path) -> float:
         with tempfile.TemporaryDirectory() as cache:
             began = time.perf_counter()
-            python_in(checkout, "-c", _FIRST_STEP, NUMBA_CACHE_DIR=cache).communicate()
+            python_in(checkout, "-c", _FIRST_STEP, cache=cache).communicate()
             return time.perf_counter() - began
 
     with checkout_of(_EARLIER_RELEASE) as release:
