@@ -52,8 +52,9 @@ def shares() -> Iterator[Result]:
             for _frame in range(frames):
                 frame = run.step()
                 _ = run.problems
+                assert frame.settings
                 for phase, own in (frame.work.phase_seconds if frame.work else {}).items():
-                    seconds[phase] += own * run.settings.substeps
+                    seconds[phase] += own * frame.settings.substeps
         whole = time.perf_counter() - began
         seconds["the rest"] = whole - sum(seconds.values())
         for phase, own in seconds.items():

@@ -3,7 +3,7 @@
 from collections import deque
 
 _MOST_LAG = 0.5  # s of wall time to catch up on; a solver slower than that just runs flat out
-_PACE_WINDOW = 1.5  # s of wall time
+_PACE_WINDOW, _FIRST_PACE = 1.5, 0.25  # s of wall time: that it is a mean over, at most and least
 
 
 class Pacer:
@@ -26,4 +26,4 @@ class Pacer:
             self._samples.popleft()
         first_wall, first_time = self._samples[0]
         elapsed = wall - first_wall
-        return (time - first_time) / elapsed if elapsed > _PACE_WINDOW / 2 else None
+        return (time - first_time) / elapsed if elapsed > _FIRST_PACE else None
