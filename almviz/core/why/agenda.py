@@ -11,16 +11,19 @@ from almviz.core.makers.built_in import BuiltInMaker, maker_at
 from almviz.core.makers.maker import Maker
 from almviz.core.makers.tuning import Changes, Tuning
 from almviz.core.run.branch import Branch
+from almviz.core.scene.scene import Scene
+from almviz.core.scene.switch_text import differences
 from almviz.core.why.finding import Finding
 from almviz.core.why.suspects import Suspect
-from almviz.solver.settings.named_settings import SETTING, SOUND
+from almviz.solver.settings.named_settings import SETTING, SOUND, with_setting
+from almviz.solver.settings.switches import GLOBAL, Settings
 
 _LONG = 3e7  # sweeps of a vertex, for all single changes together: some ten seconds on two cores
 _SWEEPS_IN_AN_AUTOMATIC_STEP = 30  # that cost as much as its few global steps
 _RUN_UP = 0.25  # s before the fault, from which changes are screened
 _RUN_UPS_TO_PAY = 3  # A fault that comes sooner is nearly as quick to reach from the start.
 _LATE = 1.25  # times the time to the fault. A trial that is clear until then has delayed it.
-_TIGHTER = 16  # times the tolerance, for a reference to a run that is automatic already
+_TIGHTER = 16  # A reference divides the tolerance by this, if the run takes global steps already.
 
 
 class Screen(NamedTuple):
@@ -57,7 +60,8 @@ def agenda_for(
         return Agenda(likely)
     strict_from = 0.0 if finding.symptom.is_of_the_end else _LATE * onset
     if finding.motion.is_the_symptom:  # A motion that has begun goes on, so it is not screened.
-        return Agenda(likely, True, strict_from, reference=_reference(tuning))
+        reference = reference_changes(branch.inputs_into(finding.frame.index).settings, maker.scene)
+        return Agenda(likely, True, strict_from, reference=reference)
     return Agenda(likely, True, strict_from, screen=_screen(finding, branch, maker))
 
 
@@ -75,16 +79,18 @@ def _clues(finding: Finding, tuning: Tuning, suspects: list[Suspect]) -> Iterato
         yield [{"redetect": True}]
     if any(each.kind == CauseKind.UNCONVERGED and each.has_evidence for each in suspects):
         more = [changes for changes in tuning.single_changes() if tuning.work_of(changes) > 1.0]
-        yield [*more, {"rigid_step": "global"}, {"tolerance": tuning.value("tolerance") / 4}]
+        yield [*more, {"rigid_step": GLOBAL}, {"tolerance": tuning.value("tolerance") / 4}]
 
 
-def _reference(tuning: Tuning) -> Changes | None:
-    if sound := tuning.named_changes().get(f"{SETTING}={SOUND}"):
-        return sound
-    domain, tighter = tuning.number_domain("tolerance"), tuning.value("tolerance") / _TIGHTER
-    assert domain
-    is_automatic = math.isnan(tuning.facts.iterations)
-    return {"tolerance": tighter} if is_automatic and tighter >= domain.low else None
+def reference_changes(settings: Settings, scene: Scene) -> Changes:
+    """Every switch of the solver goes back to its default, as any of them may be at fault.
+
+    A run that takes global steps already is also compared with a tighter tolerance.
+    """
+    sound = with_setting(settings, {SETTING: SOUND}, scene.own_switches)
+    if settings.rigid_step == GLOBAL:
+        sound = sound.changed({"tolerance": min(settings.tolerance, sound.tolerance / _TIGHTER)})
+    return differences(settings, sound)
 
 
 def _screen(finding: Finding, branch: Branch, maker: BuiltInMaker) -> Screen | None:

@@ -153,9 +153,8 @@ def _of_cures(search: Search, cures: list[Trial]) -> Iterator[str]:
             yield "No switch cures it alone."
     elif search.untried and (alike := search.alike_in_reference):
         yield (
-            f"The scene itself moves like this. With {alike.label}, which solves each step far "
-            "better, the run is sound and shows it too, ending at "
-            f"{quantity(alike.own.speed, 'm/s')}. "
+            f"The scene itself moves like this. With {alike.label}, which converges in each step, "
+            f"the run is sound and shows it too, ending at {quantity(alike.own.speed, 'm/s')}. "
             "So no switch cures it, and one that stopped the motion would only hide it."
         )
     elif search.maker.has_own_process:
@@ -198,14 +197,10 @@ def _of_no_effect(search: Search) -> Iterator[str]:
 def _of_the_untried(search: Search) -> Iterator[str]:
     if not (untried := search.untried):
         return
-    if (screen := search.agenda.screen) and (
-        late := [c for c in untried if c in search.screened_out]
-    ):
-        labels = listed([search.tuning.label_of(changes) for changes in late])
-        yield (
-            f"It still shows if one of these is changed from frame {screen.maker.frame} on: "
-            f"{labels}."
-        )
+    screening = search.screening
+    if screening and (failed := [changes for changes in untried if changes in screening.failed]):
+        labels, frame = listed([*map(search.tuning.label_of, failed)]), screening.maker.frame
+        yield f"It still shows if one of these is changed from frame {frame} on: {labels}."
     yield (
         f"Trials are long here, so {counted(len(untried), 'single change')} had no whole trial. "
         "The option --every-switch tries them all."

@@ -13,6 +13,8 @@ from almviz.core.makers.tuning import Changes
 from almviz.core.study.pool import as_finished
 from almviz.core.why.agenda import Agenda
 from almviz.core.why.following import Following, first_remedy
+from almviz.core.why.ranking import ranked
+from almviz.core.why.screening import Screening
 from almviz.core.why.suspects import Suspect
 from almviz.core.why.trials import Baseline, Effect, Observation, Question, Trial, observe
 from almviz.solver.stepping.step import Checkpoint
@@ -58,8 +60,7 @@ class Search:
         singles = self.tuning.single_changes()
         self._singles = [*(changes for changes in extra if changes not in singles), *singles]
         self._extra, self.agenda = list(extra), agenda
-        self.screened_out: list[Changes] = []  # which did not stop it from shortly before
-        self._screened: list[Changes] = []
+        self.screening = Screening(agenda.screen, question) if agenda.screen else None
         self._suspects, self._guesses, self._keep = list(suspects), guesses, keep
         self._known = [first, *[Observation()] * clean_runs] if first else []
         self.following = Following(self, read_trial)
@@ -85,7 +86,7 @@ class Search:
 
     @property
     def alike_in_reference(self) -> Trial | None:
-        """The trial of a far better solver, if that is sound and moves as the run does."""
+        """The trial with the sound setting, if that is sound and moves as the run does."""
         trial = self.trial_of(self.agenda.reference or {})
         if not (trial and self.is_reproduced and trial.effect == Effect.NO_EFFECT):
             return None
@@ -123,22 +124,7 @@ class Search:
         return math.comb(runs, faults) / math.comb(runs + clean, faults)
 
     def ranked(self) -> list[Trial]:
-        """Cures come first, by fewest changes, fewest problems, a return to defaults, and cost."""
-        places = {effect: place for place, effect in enumerate(Effect)}
-
-        def rank(trial: Trial) -> tuple[float, ...]:
-            own = trial.own
-            if own.first_frame is None:
-                kinds = len({problem.kind for problem in own.problems})
-                is_unusual = not self.tuning.is_usual(trial.changes)
-                cost = own.frame_seconds if own.frame_seconds > 0.0 else math.inf
-                work = max(self.tuning.work_of(trial.changes), 1.0)
-                return places[trial.effect], len(trial.changes), kinds, is_unusual, work, cost
-            late = own.speed if self.question.symptom.is_of_the_end else -own.first_frame
-            order = 0 if trial.effect == Effect.NO_EFFECT else late
-            return places[trial.effect], order, self._order.index(trial.changes)
-
-        return sorted(self.trials, key=rank)
+        return ranked(self.trials, self.tuning, self.question.symptom, self._order)
 
     def least_cures(self) -> list[Trial]:
         """The cures, but for those that go further than another one does in the same way."""
@@ -191,8 +177,8 @@ class Search:
         for wave in self.agenda.likely:
             if not is_answered():
                 yield from self.attempt("the likeliest switches", wave)
-        if self.agenda.is_hurried and not is_answered():
-            yield from self._screen()
+        if self.screening and self.agenda.is_hurried and not is_answered():
+            yield from self._screen(self.screening)
         if is_answered():
             return
         yield from self.attempt("one switch at a time", self._singles)
@@ -204,7 +190,7 @@ class Search:
 
     def _ask_the_reference(self, reference: Changes) -> Iterator[Trial | None]:
         """It is compared with the run's own seed alone, as the others may never be needed."""
-        self.stage, seen = "a far better solver", list[Observation]()
+        self.stage, seen = "a solver that converges", list[Observation]()
         for (changes, _), observation in self._observe([(reference, 0), ({}, 0)]):
             seen.insert(len(seen) if changes else 0, observation)
             yield None
@@ -214,27 +200,14 @@ class Search:
             self._order.append(reference)
             yield self._note(reference, 0, seen[1])
 
-    def _screen(self) -> Iterator[Trial | None]:
-        """Make each change shortly before the fault. Those that stop it get a whole trial."""
-        if not (screen := self.agenda.screen):
-            return
-        self.stage, question = "screening", self.question._replace(until=screen.until)
-        new = [c for c in self._singles if not (self.trial_of(c) or c in self._screened)]
-
-        def submit(changes: Changes) -> Future[Observation]:
-            job = functools.partial(observe, is_patient=False)
-            return self._pool.submit(job, screen.maker.changed(changes).portable(), question)
-
-        self.planned += len(new)
-        with contextlib.closing(as_finished(new, submit, self._checkpoint)) as finished:
-            for changes, seen in finished:
-                self.done += 1
-                self._screened.append(changes)
-                if isinstance(seen, Observation) and seen.first_frame is not None:
-                    self.screened_out.append(changes)
-                yield None
-        passed = [changes for changes in self._screened if changes not in self.screened_out]
-        yield from self.attempt("those that stop it, from the start", passed)
+    def _screen(self, screening: Screening) -> Iterator[Trial | None]:
+        self.stage = "screening"
+        untried = [changes for changes in self._singles if not self.trial_of(changes)]
+        self.planned += len(new := screening.new_among(untried))
+        for _ in screening.run(new, self._pool, self._checkpoint):
+            self.done += 1
+            yield None
+        yield from self.attempt("those that stop it, from the start", screening.passed)
 
     def trial_of(self, changes: Changes) -> Trial | None:
         return next((trial for trial in self.trials if trial.changes == changes), None)

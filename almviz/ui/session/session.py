@@ -42,6 +42,7 @@ _TICK_MS = 16
 _POLL = 0.01  # s
 # After drawing, rest this many times as long as it took: the solver needs the GIL and the cores.
 _REST, _REST_IF_BEHIND = 0.25, 4.0
+_LONGEST_EXTRA = 0.5  # s of rest beyond the drawing itself, so one slow picture freezes nothing
 _PANELS_APART = 0.25  # s between two frames that the panels show during play
 
 
@@ -276,7 +277,7 @@ class Session(QObject):
         is_answered = not self.player.is_busy
         status, began = self.player.status, time.perf_counter()
         has_arrived = self._sought is not None and is_answered
-        if began < self._rest_until:
+        if began < self._rest_until and status.playing:
             return
         if status.playing and began >= self._panels_due:
             # The panels catch up in a turn of their own, so that input can come in between.
@@ -286,8 +287,9 @@ class Session(QObject):
             self._take(status)
             if has_arrived:
                 self._arrive()
-        ended, rest = time.perf_counter(), _REST_IF_BEHIND if status.is_behind else _REST
-        self._rest_until = ended + rest * (ended - began) if status.playing else 0.0
+        took = (ended := time.perf_counter()) - began
+        rest = min((_REST_IF_BEHIND if status.is_behind else _REST) * took, took + _LONGEST_EXTRA)
+        self._rest_until = ended + rest if status.playing else 0.0
 
     def _take(self, status: Status) -> None:
         self._select_for(status)

@@ -13,7 +13,7 @@ from almviz.core.why.symptom import parse_symptom
 from almviz.core.why.trials import Effect
 from tests.core.why.test_cases import changes, every_trial, why
 from tests.core.why.test_search import CLEAR, FAULTY, inquiry_with
-from tests.support import FAULTY_SCENES, scene_of, sheet
+from tests.support import FAULTY_SCENES, default_scene_of, scene_of, sheet
 
 
 @pytest.fixture(autouse=True)
@@ -98,7 +98,7 @@ def test_a_late_fault_is_screened_from_shortly_before_it(monkeypatch):
     assert all(cure["seconds"] >= 2.0 for cure in answer["cures"]), (
         "each is confirmed from the start"
     )
-    assert {"rho_scale": 4} in search.screened_out
+    assert {"rho_scale": 4} in search.screening.failed
     assert {"rho_scale": 4} in answer["untried"], "a screening proves nothing of a whole run"
     assert any("is changed from frame 46 on: " in line for line in answer["answer"])
 
@@ -107,3 +107,17 @@ def test_the_look_ends_soon_after_a_run_has_broken():
     inquiry = RunInquiry(Run(load_scene(str(FAULTY_SCENES / "crumple.toml"))), seconds=60)
     finding = inquiry.find()
     assert finding.series.frames - 1 <= 2 * finding.first + 1
+
+
+@pytest.mark.parametrize(
+    ("given", "wanted"),
+    [
+        ({}, {"tolerance": 0.01 / 16}),
+        ({"rho_floor": 1}, {"rho_floor": 0, "tolerance": 0.01 / 16}),
+        ({"iterations": 1, "tolerance": 0.5}, {"iterations": None, "tolerance": 0.01 / 16}),
+        ({"tolerance": 1e-5}, {}),
+    ],
+)
+def test_the_reference_keeps_no_switch_that_may_be_at_fault(given, wanted):
+    scene = default_scene_of(sheet("flag"), solver=given)
+    assert agenda.reference_changes(scene.settings, scene) == wanted

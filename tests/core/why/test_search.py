@@ -206,7 +206,7 @@ def test_a_worker_that_dies_on_the_unchanged_run_does_not_end_the_search():
     deaths = [Observation(error="it died")]
 
     def answer(settings, seed):
-        return deaths.pop() if deaths else CLEAR if settings.rho_floor else FAULTY
+        return CLEAR if settings.rho_floor else deaths.pop() if deaths else FAULTY
 
     assert search_with(answer).ranked()[0].changes == {"rho_floor": 1}
 

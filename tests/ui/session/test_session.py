@@ -47,13 +47,15 @@ def test_a_running_label_has_the_window_laid_out_only_when_it_must_grow(user, qa
     user.window.toolbar.removeEventFilter(watch)
 
 
-@pytest.mark.parametrize(("pace", "rest"), [(None, 0.25), (1.0, 0.25), (0.5, 2.0)])
-def test_it_rests_longer_after_drawing_when_the_solver_is_behind(user, monkeypatch, pace, rest):
-    """On a made-up clock, drawing takes a second."""
+@pytest.mark.parametrize(
+    ("pace", "drawing", "rest"), [(None, 1, 0.25), (1.0, 1, 0.25), (0.5, 0.1, 0.4), (0.5, 1, 1.5)]
+)
+def test_it_rests_longer_when_the_solver_is_behind(user, monkeypatch, pace, drawing, rest):
+    """The clock is made up."""
     session, now = user.session, [1e9]
     user.rest()
     monkeypatch.setattr(session_module, "time", SimpleNamespace(perf_counter=lambda: now[0]))
-    session.changed.connect(lambda: now.insert(0, now[0] + 1.0))
+    session.changed.connect(lambda: now.insert(0, now[0] + drawing))
 
     def is_taken_after(seconds):
         now[0] += seconds
