@@ -26,6 +26,7 @@ _LUCK = 0.02  # the most that the chance may be, that a change with no effect pa
 _TIMED_FRAMES = 8
 _PAIRED = 5  # the most promising changes, which are tried two at a time
 _PROMISING = (Effect.LUCKY, Effect.DELAYS, Effect.SLOWS, Effect.TRADES, Effect.UNSOUND)
+_NO_BETTER = (Effect.NO_EFFECT, Effect.QUICKENS, Effect.HASTENS)
 _MOST_STEPS = 3  # further with one number
 # A trial may sweep a vertex this often, within these multiples of the unchanged run's work.
 _VERTEX_SWEEPS, _WORK_WITH_A_CURE, _WORK_WITH_NONE = 1e8, (4, 16), (16, 256)
@@ -86,9 +87,9 @@ class Search:
 
     @property
     def alike_in_reference(self) -> Trial | None:
-        """The trial with the sound setting, if that is sound and moves as the run does."""
+        """The trial with the sound setting, if that is sound and moves no less than the run."""
         trial = self.trial_of(self.agenda.reference or {})
-        if not (trial and self.is_reproduced and trial.effect == Effect.NO_EFFECT):
+        if not (trial and self.is_reproduced and trial.effect in _NO_BETTER):
             return None
         doubts = (ProblemKind.ENERGY_GAIN, ProblemKind.SPEED_CAP)
         return None if any(p.is_grave or p.kind in doubts for p in trial.own.problems) else trial

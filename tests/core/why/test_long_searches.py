@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from almviz.core.base.problem import ProblemKind
 from almviz.core.run.run import Run
 from almviz.core.scene.file import load_scene
 from almviz.core.why import agenda
@@ -12,7 +13,7 @@ from almviz.core.why.run_inquiry import RunInquiry
 from almviz.core.why.symptom import parse_symptom
 from almviz.core.why.trials import Effect
 from tests.core.why.test_cases import changes, every_trial, why
-from tests.core.why.test_search import CLEAR, FAULTY, inquiry_with
+from tests.core.why.test_search import CLEAR, FAULTY, inquiry_with, with_problem
 from tests.support import FAULTY_SCENES, default_scene_of, scene_of, sheet
 
 
@@ -121,3 +122,19 @@ def test_the_look_ends_soon_after_a_run_has_broken():
 def test_the_reference_keeps_no_switch_that_may_be_at_fault(given, wanted):
     scene = default_scene_of(sheet("flag"), solver=given)
     assert agenda.reference_changes(scene.settings, scene) == wanted
+
+
+@pytest.mark.parametrize(
+    ("reference", "is_own"),
+    [
+        (FAULTY, True),
+        (FAULTY._replace(first_frame=10), True),
+        (FAULTY._replace(first_frame=110), False),
+        (with_problem(ProblemKind.ENERGY_GAIN)._replace(first_frame=40), False),
+        (with_problem(ProblemKind.CROSSING)._replace(first_frame=40), False),
+    ],
+)
+def test_only_a_sound_reference_that_moves_no_less_ends_the_search(reference, is_own):
+    inquiry, oracle = inquiry_with(lambda own, _: reference if "iterations" in own.auto else FAULTY)
+    list(inquiry.run(oracle))
+    assert (oracle.runs == 2, bool(inquiry.search.untried)) == (is_own, is_own)
