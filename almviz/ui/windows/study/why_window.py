@@ -70,7 +70,7 @@ class WhyWindow(StudyWindow):
         self._seen = now
         self._show_answer(is_busy=is_busy)
         self.progress.setVisible(is_busy)
-        has_more = bool(search and search.untried)
+        has_more = bool(search and search.untried) and not is_busy  # While busy, a click stops it.
         self.stop.setVisible(bool(search and not search.is_complete) or has_more)
         self.stop.setText("Try every switch" if has_more else "Stop" if is_busy else "Go on")
         self.remark.setText(f"Trying: {search.stage}…" if is_busy and search else "")
