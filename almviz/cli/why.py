@@ -108,8 +108,9 @@ def _make_trials(inquiry: "Inquiry", jobs: int) -> int:
                 bar.update()
                 if trial:
                     bar.write(": ".join(table_line(search, trial)[:2]), sys.stderr)
+                if trial and not has_told:
                     cause = next((each for each in inquiry.causes if each.is_confirmed), None)
-                    if cause and not has_told:
+                    if cause:
                         lines, has_told = [f"    {line}" for line in code_of(inquiry)], True
                         bar.write("\n".join([cause.sentence, *lines]), sys.stderr)
     except KeyboardInterrupt as stop:

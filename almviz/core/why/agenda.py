@@ -36,9 +36,8 @@ class Agenda(NamedTuple):
     # The rest is for a search that is long, and so ends as soon as it knows the cause.
     is_hurried: bool = False
     strict_from: float = math.inf  # s, from which a trial ends at a grave problem
-    reference: Changes | None = (
-        None  # If a sound run with these moves alike, the motion is the scene's.
-    )
+    # If a sound run with these changes moves alike, the motion is the scene's.
+    reference: Changes | None = None
     screen: Screen | None = None
 
 

@@ -36,7 +36,7 @@ from almviz.core.why.second_opinion import (
     reference_for,
 )
 from almviz.core.why.suspects import suspects_in
-from almviz.core.why.symptom import Symptom, gravest_symptom
+from almviz.core.why.symptom import Symptom, grave_symptom, gravest_symptom
 from almviz.core.why.trials import Question, Trial
 from almviz.solver.settings.switches import switch_name
 from almviz.solver.stepping.step import Checkpoint
@@ -112,9 +112,9 @@ class RunInquiry(Inquiry):
                 break
             if not (asked or self._every_switch or scene.may_sink) and is_long(tuning, now):
                 # A run that has broken is slow, and what goes wrong long after follows from that.
-                is_broken = any(
-                    p.is_grave and p.kind not in INPUT_KINDS for p in branch.problems(scene)
-                )
+                is_broken = (
+                    grave := grave_symptom(scene, branch)
+                ) and grave.name not in INPUT_KINDS
                 enough = min(enough, now + min(now, _LEAST_RUN_ON)) if is_broken else math.inf
                 if now >= enough - TIME_TOLERANCE:
                     break
