@@ -152,9 +152,12 @@ def _of_cures(search: Search, cures: list[Trial]) -> Iterator[str]:
         if all(len(trial.changes) > 1 for trial in cures) and not maker.has_own_process:
             yield "No switch cures it alone."
     elif search.untried and (alike := search.alike_in_reference):
+        # A trial of any other symptom stops at its first frame, and so has no last speed.
+        is_whole = search.question.symptom.is_of_the_end
+        ending = f", ending at {quantity(alike.own.speed, 'm/s')}" * is_whole
         yield (
             f"The scene itself moves like this. With {alike.label}, which converges in each step, "
-            f"the run is sound and shows it too, ending at {quantity(alike.own.speed, 'm/s')}. "
+            f"the run is sound and shows it too{ending}. "
             "So no switch cures it, and one that stopped the motion would only hide it."
         )
     elif search.maker.has_own_process:

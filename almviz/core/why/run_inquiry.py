@@ -116,7 +116,11 @@ class RunInquiry(Inquiry):
                     grave := grave_symptom(scene, branch)
                 ) and grave.name not in INPUT_KINDS
                 enough = min(enough, now + min(now, _LEAST_RUN_ON)) if is_broken else math.inf
-                if now >= enough - TIME_TOLERANCE:
+                if enough - TIME_TOLERANCE <= now < self.seconds - TIME_TOLERANCE:
+                    self.remarks.append(
+                        f"The run was looked at only until {now:.3g} s, as it had broken by then. "
+                        "Its problems and their peaks are those until that time."
+                    )
                     break
         finding = examine(scene, branch, asked or gravest_symptom(scene, branch), checkpoint)
         self._plan(finding, branch, self._maker)

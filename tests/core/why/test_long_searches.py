@@ -37,7 +37,8 @@ def test_it_ends_at_the_likeliest_cure_and_says_what_it_left_out():
     assert (answer["cures"][0]["seeds"], answer["complete"]) == (3, True)
     assert {"rho_scale": 4} in answer["untried"]
     assert len(every_trial(answer)) <= 2
-    assert f"{len(answer['untried'])} single changes had no whole trial" in answer["answer"][-1]
+    assert f"{len(answer['untried'])} single changes had no whole trial" in answer["answer"][-2]
+    assert answer["answer"][-1].startswith("The run was looked at only until")
     assert not any("rho_scale has no effect" in line for line in answer["answer"])
 
 
@@ -108,6 +109,7 @@ def test_the_look_ends_soon_after_a_run_has_broken():
     inquiry = RunInquiry(Run(load_scene(str(FAULTY_SCENES / "crumple.toml"))), seconds=60)
     finding = inquiry.find()
     assert finding.series.frames - 1 <= 2 * finding.first + 1
+    assert f"only until {finding.series['time'][-1]:.3g} s" in inquiry.remarks[0]
 
 
 @pytest.mark.parametrize(
@@ -138,3 +140,4 @@ def test_only_a_sound_reference_that_moves_no_less_ends_the_search(reference, is
     inquiry, oracle = inquiry_with(lambda own, _: reference if "iterations" in own.auto else FAULTY)
     list(inquiry.run(oracle))
     assert (oracle.runs == 2, bool(inquiry.search.untried)) == (is_own, is_own)
+    assert "ending at" not in " ".join(record(inquiry, inquiry.finding)["answer"])
