@@ -24,9 +24,11 @@ from almviz.solver.contact.shapes import ShapeRows
 from almviz.solver.geometry.closest import load_pair, pair_at, squared_distance
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called, inline, kernel
+from almviz.solver.parallel.jobs import team_kernel
 from almviz.solver.parallel.lanes import WIDTH, Index, Mask, either, is_not, quad_from, sqrt, where
-from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import Member, Team, barrier, share_of
+from almviz.solver.parallel.member import Member, barrier, share_of
+from almviz.solver.parallel.records import by_reference, sealed
+from almviz.solver.parallel.team import Team
 from almviz.solver.setup.model import Model
 
 _BANDS, _NEAR_BANDS = 32, 12
@@ -93,6 +95,7 @@ def build_candidates(
         pose=pose.copy(),
         skin=float(skin),
     )
+    candidates = sealed(candidates)
     if count:
         sorting = _Sorting(
             first_of_edges=int(keys.searchsorted(EDGE_BIT)),
@@ -122,7 +125,7 @@ def _measure(sorting: _Sorting, place: Index, candidates: Candidates) -> None:
     sorting.bands[place] = band
 
 
-@kernel
+@team_kernel
 def _sort_into_bands(me: Member, sorting: _Sorting, out: Candidates) -> None:
     """A counting sort, and then the lists of each vertex's places."""
     keys, rows, (own_start, own_end) = out.keys, out.rows, share_of(me, me.rank, len(out.keys))

@@ -25,7 +25,8 @@ from almviz.solver.geometry.tree import (
 )
 from almviz.solver.geometry.worlds import share_a_world
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.jit import YES, as_index, called, inline, kernel
+from almviz.solver.parallel.jit import YES, as_index, called, inline
+from almviz.solver.parallel.jobs import team_kernel
 from almviz.solver.parallel.lanes import (
     ALL_LANES,
     WIDTH,
@@ -44,13 +45,14 @@ from almviz.solver.parallel.lanes import (
     sqrt,
     where,
 )
+from almviz.solver.parallel.member import ROWS, Member, barrier, take
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import ROWS, SOLO, Member, Team, barrier, take
+from almviz.solver.parallel.team import SOLO, Team
 from almviz.solver.setup.model import Model
 
 MAX_ROWS = 20_000_000
 _FIRST_ROWS_PER_VERTEX = 64
-_ROWS_PER_QUERY = 10  # the work of searching around a vertex, in rows
+ROWS_PER_QUERY = 10  # the work of searching around a vertex, in rows
 _ROOM = 1.01  # for the tests that only sift, and round otherwise than the last one
 
 
@@ -109,7 +111,7 @@ def detect_pairs(
         model.leaves_pairs_out or rest_exclusion > 0.0,
     )
     trees = (model.vertex_tree, model.triangle_tree, model.edge_tree)
-    work = _ROWS_PER_QUERY * len(model.movers)
+    work = ROWS_PER_QUERY * len(model.movers)
     boxes = [new_boxes(tree) for tree in trees]
     capacity = min(_FIRST_ROWS_PER_VERTEX * len(pose), MAX_ROWS) // team.size_for(work) + 1
     largest = max(trees, key=lambda tree: len(tree.order))
@@ -148,7 +150,7 @@ def detect_pairs(
         capacity = sum(counts)
 
 
-@kernel
+@team_kernel
 def _find_pairs(me: Member, search: _Search) -> None:
     """The queries are the quads of edges, and then those of vertices."""
     if me.rank == 0:

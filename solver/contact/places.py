@@ -10,8 +10,8 @@ from almviz.solver.geometry.closest import corners_of
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called
 from almviz.solver.parallel.lanes import only_if
+from almviz.solver.parallel.member import Member, barrier, share
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import Member, barrier, share
 
 
 @by_reference

@@ -25,9 +25,11 @@ from almviz.solver.geometry.angles import atan2
 from almviz.solver.geometry.closest import corners_of
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import NO, as_index, inline, kernel
+from almviz.solver.parallel.jobs import team_kernel
 from almviz.solver.parallel.lanes import WIDTH, Index, Lanes, in_lane, quad_from, quads_of, where
+from almviz.solver.parallel.member import ROWS, Member, part, parts
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import ROWS, SOLO, Member, Team, part, parts
+from almviz.solver.parallel.team import SOLO, Team
 from almviz.solver.stepping.poses import Poses
 from almviz.solver.vectors import ZERO, Vector, add_scaled, cross, dot, load, norm, store, sub
 
@@ -103,7 +105,7 @@ def _write_tilt(lines: Floats, row: Index, up: Vector, out: Floats) -> None:
     out[row] = tilt_of(load(lines, row), up)
 
 
-@kernel
+@team_kernel
 def _read_geometry(me: Member, rows: Rows, up: Vector, planeless: Flags, out: Geometry) -> None:
     for start in parts(me, len(planeless), ROWS):
         end = min(start + ROWS, len(planeless))
@@ -160,7 +162,7 @@ def read_forces_of(
     return forces
 
 
-@kernel
+@team_kernel
 def _read_forces(
     me: Member,
     laws: tuple[Law, Law],

@@ -23,8 +23,10 @@ from almviz.solver.geometry.closest import (
     witness_weights,
 )
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.jit import as_index, called, inline, kernel
-from almviz.solver.parallel.team import ROWS, Member, Team, part, parts
+from almviz.solver.parallel.jit import as_index, called, inline
+from almviz.solver.parallel.jobs import team_kernel
+from almviz.solver.parallel.member import ROWS, Member, part, parts
+from almviz.solver.parallel.team import Team
 from almviz.solver.setup.topology import Surface
 from almviz.solver.vectors import Vector, dot, load, norm, scale, sub, unit
 
@@ -206,7 +208,7 @@ def hide_repeats(law: Law, around: Surroundings, rows: Rows, team: Team) -> None
         team.run(len(rows.keys), _hide_repeats, law, around, rows)
 
 
-@kernel
+@team_kernel
 def _hide_repeats(me: Member, law: Law, around: Surroundings, rows: Rows) -> None:
     for first in parts(me, len(rows.keys), ROWS):
         for row in part(first, len(rows.keys), ROWS):

@@ -12,8 +12,10 @@ from almviz.solver.contact.law import Law
 from almviz.solver.contact.planes import is_parallel
 from almviz.solver.contact.repeats import Surroundings, is_repeat
 from almviz.solver.geometry.closest import EDGE_EDGE, load_pair, witness_weights
-from almviz.solver.parallel.jit import as_index, inline, kernel
-from almviz.solver.parallel.team import ROWS, Member, Team, barrier, part, parts
+from almviz.solver.parallel.jit import as_index, inline
+from almviz.solver.parallel.jobs import team_kernel
+from almviz.solver.parallel.member import ROWS, Member, barrier, part, parts
+from almviz.solver.parallel.team import Team
 
 
 def count_sharers(law: Law, around: Surroundings, team: Team) -> Floats:
@@ -38,7 +40,7 @@ def _weigh(law: Law, around: Surroundings, row: int, weights: Floats) -> None:
         weights[row, slot] = abs(b[slot])
 
 
-@kernel
+@team_kernel
 def _sum_weights(me: Member, law: Law, around: Surroundings, weights: Floats, out: Floats) -> None:
     for first in parts(me, len(weights), ROWS):
         for row in part(first, len(weights), ROWS):

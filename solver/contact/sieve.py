@@ -33,7 +33,7 @@ from almviz.solver.parallel.lanes import (
     quads_of,
     where,
 )
-from almviz.solver.parallel.team import NOTES, ROWS, Member, part, take_part
+from almviz.solver.parallel.member import NOTES, ROWS, Member, part, take_part
 from almviz.solver.stepping.poses import Poses
 
 _NOTE_BITS = 12

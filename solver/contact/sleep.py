@@ -42,8 +42,8 @@ from almviz.solver.parallel.lanes import (
     quads_of,
     where,
 )
+from almviz.solver.parallel.member import ROWS, Member, is_own, take_part
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import ROWS, Member, is_own, take_part
 from almviz.solver.setup.topology import Surface
 from almviz.solver.stepping.poses import Poses
 from almviz.solver.vectors import Vector, load, norm, sub

@@ -11,10 +11,12 @@ from almviz.solver.contact.readings import Forces, tilt_of
 from almviz.solver.contact.rows import ASLEEP, Rows, is_of_shape
 from almviz.solver.contact.totals import RowColumns
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.jit import called, kernel
+from almviz.solver.parallel.jit import called
+from almviz.solver.parallel.jobs import team_kernel
 from almviz.solver.parallel.lanes import WIDTH, Index, quad_from, where
+from almviz.solver.parallel.member import ROWS, Member, parts
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import ROWS, Member, Team, parts
+from almviz.solver.parallel.team import Team
 from almviz.solver.stepping.poses import Poses
 from almviz.solver.vectors import ZERO, Vector, load, unit
 
@@ -84,7 +86,7 @@ def _rows_from(chosen: Ints, first: int) -> Index:
     return chosen[quad_from(first, chosen.shape[0])]
 
 
-@kernel
+@team_kernel
 def _survey(me: Member, source: Surveyed, out: RowColumns, force: Floats) -> None:
     for start in parts(me, len(force), ROWS):
         for first in range(start, min(start + ROWS, len(force)), WIDTH):

@@ -34,8 +34,8 @@ from almviz.solver.parallel.lanes import (
     sqrt,
     where,
 )
+from almviz.solver.parallel.member import Member
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import Member
 from almviz.solver.stepping.poses import Poses
 from almviz.solver.vectors import Vector, add_scaled, dot, load, norm, store, sub
 

@@ -41,7 +41,7 @@ from almviz.solver.parallel.lanes import (
     quad_from,
     sqrt,
 )
-from almviz.solver.parallel.team import ROWS, Member, any_member, barrier, share, take_part
+from almviz.solver.parallel.member import ROWS, Member, any_member, barrier, share, take_part
 from almviz.solver.stepping.poses import Poses
 from almviz.solver.stepping.sweep import System, add_inertia, put_material
 from almviz.solver.vectors import Block, Vector, add, diagonal, scale

@@ -13,8 +13,8 @@ from almviz.solver.global_step.pattern import HALVES, Pattern
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import inline
 from almviz.solver.parallel.lanes import WIDTH, Lanes, lanes_at, lanes_of, put_lanes
+from almviz.solver.parallel.member import Member
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import Member
 from almviz.solver.vectors import Vector
 
 Columns = tuple[Lanes, Lanes, Lanes]

@@ -26,7 +26,7 @@ from almviz.solver.global_step.pattern import CUT, HALVES
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called, inline
 from almviz.solver.parallel.lanes import greatest, lanes_of, sqrt
-from almviz.solver.parallel.team import Member, barrier
+from almviz.solver.parallel.member import Member, barrier
 from almviz.solver.vectors import ZERO, Vector, add, dot, scale, sub
 
 _LEAST_PIVOT = 1e-12  # of the block's trace. Only rounding, or a crushed solid, leaves less.

@@ -20,8 +20,8 @@ from almviz.solver.global_step.pattern import CUT, HALVES
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called, inline
 from almviz.solver.parallel.lanes import Lanes, lanes_at, put_lanes
+from almviz.solver.parallel.member import Member, barrier
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import Member, barrier
 from almviz.solver.vectors import ZERO, add, add_scaled, dot, scale, times
 
 _MOST_ROUNDS = 100  # What they leave is for the next global step.

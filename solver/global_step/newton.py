@@ -11,10 +11,12 @@ from almviz.solver.global_step.line_search import NewtonStep
 from almviz.solver.global_step.linear import Links, solve
 from almviz.solver.global_step.pattern import HALVES, build_pattern
 from almviz.solver.global_step.placing import Placing, hinges_of, placing_of
-from almviz.solver.parallel.jit import inline, kernel
+from almviz.solver.parallel.jit import inline
+from almviz.solver.parallel.jobs import team_kernel
 from almviz.solver.parallel.lanes import WIDTH
+from almviz.solver.parallel.member import Member, any_member, share
 from almviz.solver.parallel.records import sealed
-from almviz.solver.parallel.team import Member, Team, any_member, share
+from almviz.solver.parallel.team import Team
 from almviz.solver.setup.model import Model
 from almviz.solver.stepping.poses import Poses
 from almviz.solver.stepping.sweep import System
@@ -72,7 +74,7 @@ def _may_move(me: Member, eq: Equations, inertia: Floats, least: float) -> bool:
     return any_member(me, may_move)
 
 
-@kernel
+@team_kernel
 def _find(
     me: Member,
     law: Law,

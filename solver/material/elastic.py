@@ -29,9 +29,11 @@ from almviz.solver.material.membrane import (
 from almviz.solver.material.solid import Solid, solid_corner, solid_corners, solid_energy
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import inline, kernel
+from almviz.solver.parallel.jobs import team_kernel
 from almviz.solver.parallel.lanes import WIDTH, Lanes, in_lane, quad_from
+from almviz.solver.parallel.member import Member, share
 from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import SOLO, Member, Team, share
+from almviz.solver.parallel.team import SOLO, Team
 from almviz.solver.vectors import points_at, store
 
 
@@ -94,7 +96,7 @@ def _put_own(sums: Sums, vertex: int, forces: Floats, blocks: Floats) -> None:
         blocks.flat[9 * vertex + place] = entry
 
 
-@kernel
+@team_kernel
 def _evaluate(
     me: Member, material: Material, pose: Floats, first: int, end: int, forces: Floats, out: Floats
 ) -> None:

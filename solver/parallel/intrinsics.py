@@ -1,5 +1,6 @@
 """The few instructions that numba does not offer."""
 
+import platform
 import sys
 import time
 from typing import Any
@@ -63,6 +64,19 @@ def _ticks(_: Any) -> Any:
         )
 
     return types.int64(), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def relax(_: Any) -> Any:
+    """Say that this thread only polls. An x86 core then gives more to its other thread."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if platform.machine().lower() in ("x86_64", "amd64"):
+            form = ir.FunctionType(ir.VoidType(), [])
+            builder.call(get_or_insert_function(builder.module, form, "llvm.x86.sse2.pause"), [])
+        return context.get_dummy_value()
+
+    return types.none(), generate
 
 
 # This reads the processor's own clock, whose unit is not known.

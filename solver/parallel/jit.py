@@ -32,9 +32,12 @@ def is_compiled() -> bool:
     return not _config.DISABLE_JIT
 
 
-def kernel(function: Function) -> Function:
-    """Mark an entry point from Python. It is compiled, cached on disk, and releases the GIL."""
-    compiled = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
+def kernel(function: Function, entry: Callable[..., Any] | None = None) -> Function:
+    """Mark an entry point from Python. It is compiled, cached on disk, and releases the GIL.
+
+    An `entry` is compiled in its place, and is cached under its name.
+    """
+    compiled = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(entry or function)
     if is_compiled() and (folder := cache_folder()):
         compiled._cache = KernelCache(function, folder)  # numba has no public way to choose one.
     return cast(Function, compiled)

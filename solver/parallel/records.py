@@ -4,13 +4,13 @@ numba passes a tuple of arrays as some hundreds of separate numbers. That takes 
 compile a step, and more registers than there are.
 """
 
-import functools
 import hashlib
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
 from numba import types
+from numba._dispatcher import compute_fingerprint
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import (
@@ -24,6 +24,8 @@ from numba.extending import (
 
 Tuple = TypeVar("Tuple", bound=type)
 Value = TypeVar("Value")
+
+_sealed_classes: dict[bytes, Any] = {}  # by the bytes from which numba tells a value's type
 
 
 class Record(types.Type):  # type: ignore[misc]
@@ -46,20 +48,26 @@ def by_reference(named_tuple: Tuple) -> Tuple:
 
 
 def sealed(record: Value) -> Value:
-    """The same fields, for a record that many calls are given. It cannot be unpacked or replaced.
+    """The same fields, for a record that many calls are given. It cannot be unpacked.
 
     numba reads the name and type of every field in each call, which takes longer than a small step.
     A sealed record is an empty tuple to it, whose class is named after all of those.
     """
     fields: Any = record
-    result = tuple.__new__(_sealed_class(fields.__class__, numba.typeof(record).name))
+    if (fingerprint := compute_fingerprint(record)) not in _sealed_classes:
+        _sealed_classes[fingerprint] = _sealed_class(fields.__class__, numba.typeof(record).name)
+    result = tuple.__new__(_sealed_classes[fingerprint])
     vars(result).update(fields._asdict(), contents=record)
     return cast(Value, result)
 
 
-@functools.cache
 def _sealed_class(named_tuple: Any, name: str) -> Any:
-    own = {"_fields": (), "__reduce_ex__": lambda self, _: (sealed, (self.contents,))}
+    own = {
+        "_fields": (),
+        "_replace": lambda self, **changes: sealed(self.contents._replace(**changes)),
+        "__bool__": lambda _: True,
+        "__reduce_ex__": lambda self, _: (sealed, (self.contents,)),
+    }
     return type(name, (named_tuple,), dict.fromkeys(named_tuple._fields) | own)
 
 

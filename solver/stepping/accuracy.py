@@ -7,12 +7,14 @@ Over dt², that is the error of its acceleration. Each body is measured alone, w
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from almviz.solver.arrays import Floats, Ints
 from almviz.solver.global_step.line_search import NewtonStep
 from almviz.solver.parallel.jit import kernel
+from almviz.solver.parallel.records import by_reference, sealed
 from almviz.solver.settings.switches import Settings
 from almviz.solver.setup.cloth import Cloth
 from almviz.solver.stepping.pacing import OF_THE_MEAN, refinement
@@ -24,53 +26,65 @@ _VERTEX_ALLOWANCE = 10.0
 _STILL = 0.5  # tolerances of g·dt². A move that is shorter than this counts as rest.
 
 
-def step_error(
-    cloth: Cloth,
-    settings: Settings,
-    fall: float,
-    poses: Poses,
-    cut: Ints,
-    found: NewtonStep,
-    *,
-    has_rows: bool,
-) -> tuple[float, int]:
-    """The largest error of a body, and the vertex that has most of that. `fall` is g·dt², m.
+@by_reference
+class ErrorScales(NamedTuple):
+    """What the errors of steps of one length are measured by."""
+
+    body: Ints  # (V,)
+    shares: Floats  # (V,) of its body's free mass
+    inertia: Floats  # (V,) m/dt², N/m; 0 if it is not free
+    of_bodies: Floats  # (2, B) m, for the mean error and for the RMS error
+    still: float  # m
+    sums: Floats  # (3, B, 3) room to work in
+
+
+def error_scales(cloth: Cloth, settings: Settings, fall: float, inertia: Floats) -> ErrorScales:
+    """`fall` is g·dt², m.
 
     Below the step of a free fall, the mean's scale shrinks only as fast as dt, and the RMS error's
     not at all. So a step that does not converge is easier as two.
     """
     usual_fall = 2.0 * OF_THE_MEAN * cloth.free_sizes
-    scales = np.maximum([np.sqrt(fall * usual_fall), usual_fall], fall)
-    sums = np.zeros((3, len(usual_fall), 3))
-    error, worst = _error(cloth.body, cloth.free_shares, scales, poses, cut, found.step, sums)
+    scales = ErrorScales(
+        body=cloth.body,
+        shares=cloth.free_shares,
+        inertia=inertia,
+        of_bodies=np.maximum([np.sqrt(fall * usual_fall), usual_fall], fall),
+        still=_STILL * settings.tolerance * fall,
+        sums=np.zeros((3, len(usual_fall), 3)),
+    )
+    return sealed(scales)
+
+
+def step_error(
+    settings: Settings,
+    scales: ErrorScales,
+    poses: Poses,
+    cut: Ints,
+    found: NewtonStep,
+    *,
+    has_rows: bool,
+) -> tuple[float, int, bool]:
+    """The largest error of a body, the vertex that has most of that, and whether it would stir.
+
+    It would if the energy that the step has yet to lose is large beside that of the motion. Cloth
+    that has nearly stopped would be kept shaking by that.
+    """
+    scales.sums.fill(0.0)
+    error, worst, of_motion = _error(scales, poses, cut, found.step)
     # Friction is slow to give the last digits. Without rows they are cheap, so a tolerance below
     # the default then asks for up to three more.
     stricter = 1.0 if has_rows else min(max(refinement(settings), 1.0), 10.0) ** 3
-    return stricter * error, worst
-
-
-def would_stir(
-    settings: Settings, fall: float, inertia: Floats, poses: Poses, found: NewtonStep
-) -> bool:
-    """Whether the energy that a step has yet to lose is large beside that of the motion.
-
-    Cloth that has nearly stopped would be kept shaking by it. `inertia` (V,) is m/dt², N/m.
-    """
-    move = poses.trial - poses.start
-    squares = np.einsum("va,va->v", move, move) + (_STILL * settings.tolerance * fall) ** 2
-    return bool(found.work[0] > _VERTEX_ALLOWANCE * settings.tolerance * (inertia * squares).sum())
+    would_stir = found.work.item() > _VERTEX_ALLOWANCE * settings.tolerance * of_motion
+    return stricter * error, worst, would_stir
 
 
 @kernel
 def _error(
-    body: Ints,
-    shares: Floats,
-    scales: Floats,
-    poses: Poses,
-    cut: Ints,
-    newton_step: Floats,
-    sums: Floats,
-) -> tuple[float, int]:
+    scales: ErrorScales, poses: Poses, cut: Ints, newton_step: Floats
+) -> tuple[float, int, float]:
+    """The last is twice the kinetic energy, J, if each vertex moved at least a little."""
+    body, shares, sums, of_motion = scales.body, scales.shares, scales.sums, 0.0
     means, squares, largest = sums[0], sums[1], sums[2]
     for vertex in range(len(body)):
         trial, own, share = load(poses.trial, vertex), body[vertex], shares[vertex]
@@ -82,11 +96,13 @@ def _error(
         squares[own, 1] = squares[own, 1] + share * dot(forced, forced)
         if square > largest[own, 0]:
             largest[own, 0], largest[own, 1] = square, vertex
-    error, worst = 0.0, 0
+        path = sub(trial, load(poses.start, vertex))
+        of_motion += scales.inertia[vertex] * (dot(path, path) + scales.still * scales.still)
+    error, worst, of_bodies = 0.0, 0, scales.of_bodies
     for own in range(len(means)):
         spread, move = math.sqrt(squares[own, 0]) / _VERTEX_ALLOWANCE, math.sqrt(squares[own, 1])
         mean = norm(load(means, own))
-        of_body = max(mean / (scales[0, own] + move), spread / (scales[1, own] + move))
+        of_body = max(mean / (of_bodies[0, own] + move), spread / (of_bodies[1, own] + move))
         if of_body > error:
             error, worst = of_body, int(largest[own, 1])
-    return error, worst
+    return error, worst, of_motion

@@ -13,8 +13,10 @@ from almviz.solver.contact.metric import Compliance
 from almviz.solver.contact.repeats import Surroundings, hide_repeats
 from almviz.solver.contact.rows import ASLEEP, Rows, blank_rows, is_of_shape, with_terms_of
 from almviz.solver.contact.sleep import rebuild_listed
-from almviz.solver.parallel.jit import as_index, kernel
-from almviz.solver.parallel.team import ROWS, SOLO, Member, Team, part, parts
+from almviz.solver.parallel.jit import as_index
+from almviz.solver.parallel.jobs import team_kernel
+from almviz.solver.parallel.member import ROWS, Member, part, parts
+from almviz.solver.parallel.team import SOLO, Team
 from almviz.solver.setup.topology import Surface
 from almviz.solver.stepping.poses import Poses
 from almviz.solver.vectors import load, store
@@ -104,7 +106,7 @@ def _woken_copy(
     return copied
 
 
-@kernel
+@team_kernel
 def _copy_rows(
     me: Member,
     law: Law,

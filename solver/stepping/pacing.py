@@ -9,9 +9,11 @@ import math
 
 import numpy as np
 
-from almviz.solver.arrays import Floats
+from almviz.solver.arrays import Floats, Ints
+from almviz.solver.parallel.jit import kernel
 from almviz.solver.settings.switches import Settings
 from almviz.solver.setup.cloth import Cloth
+from almviz.solver.vectors import dot, load, norm
 
 STANDARD_GRAVITY = 9.81  # m/s², the scale of accelerations where there is no gravity
 # The shares at the default tolerance. The mean's is the smaller, as its errors add up.
@@ -39,13 +41,28 @@ def falling_substeps(settings: Settings, cloth: Cloth) -> int:
 
 def substeps_for(settings: Settings, cloth: Cloth, accelerations: Floats) -> int:
     """The steps that these accelerations ask for, by their mean and RMS over each body's mass."""
-    shares, gravity = cloth.free_shares, gravity_scale(cloth.gravities)
-    means = np.linalg.norm([np.bincount(cloth.body, shares * a) for a in accelerations.T], axis=0)
-    squares = np.bincount(cloth.body, shares * np.einsum("va,va->v", accelerations, accelerations))
-    # More than gravity is a blow, which is soon over.
-    steady = np.clip(means, _AT_REST * gravity, gravity)
-    urgencies = np.maximum(steady / OF_THE_MEAN, np.sqrt(squares) / _OF_THE_RMS) / cloth.free_sizes
-    return _steps_for(settings, float(urgencies.max()))
+    sums, gravity = np.zeros((len(cloth.free_sizes), 4)), gravity_scale(cloth.gravities)
+    own = np.array(accelerations, order="C")  # Kernels take writable arrays.
+    urgency = _urgency(cloth.body, cloth.free_shares, cloth.free_sizes, own, gravity, sums)
+    return _steps_for(settings, urgency)
+
+
+@kernel
+def _urgency(
+    body: Ints, shares: Floats, sizes: Floats, accelerations: Floats, gravity: float, sums: Floats
+) -> float:
+    """`sums` (B, 4) begin at 0. They take each body's mean, and then its mean square."""
+    for vertex in range(len(body)):
+        own, a = body[vertex], load(accelerations, vertex)
+        for column, value in enumerate((a[0], a[1], a[2], dot(a, a))):
+            sums[own, column] += shares[vertex] * value
+    most = 0.0
+    for own in range(len(sizes)):
+        mean = norm((sums[own, 0], sums[own, 1], sums[own, 2]))
+        steady = min(max(mean, _AT_REST * gravity), gravity)  # More is a blow, which is soon over.
+        rms = math.sqrt(sums[own, 3]) if sums[own, 3] >= 0.0 else math.inf
+        most = max(most, max(steady / OF_THE_MEAN, rms / _OF_THE_RMS) / sizes[own])
+    return most
 
 
 def _steps_for(settings: Settings, urgency: float) -> int:

@@ -26,7 +26,7 @@ from almviz.solver.settings.switches import GLOBAL, Contact
 from almviz.solver.setup.inputs import Inputs
 from almviz.solver.setup.pieces import gathered
 from almviz.solver.setup.pull import spring_of
-from almviz.solver.stepping.accuracy import step_error, would_stir
+from almviz.solver.stepping.accuracy import step_error
 from almviz.solver.stepping.held_rows import HeldRows, Snapshot
 from almviz.solver.stepping.invariants import Contents, check_phase, contents_of
 from almviz.solver.stepping.phases import ALL_COLOURS, Action, Line, line_of, schedule_of
@@ -69,7 +69,6 @@ class Step:
             self.schedule = schedule_of(settings, model.colour_count, 1)
         # With automatic iterations: the error before the last, and the vertex that has most of it.
         self.error, self.worst = math.nan, 0
-        self._fall = usual.fall
         self._end: State | None = None
         self._is_found = False  # whether the next global step has been found already
         is_global = settings.rigid_step == GLOBAL or not self.is_settled
@@ -93,18 +92,19 @@ class Step:
             guess[vertex] = poses.target[vertex]
         is_touched = np.zeros(count, np.bool_)
         self._unshared = self._compliance(poses.start)
-        self._leased_work = Work(
-            system=System(
-                inertia=stiffness,
-                batch_inertia=batch_inertia,
-                material=model.material,
-                damping=model.damping.for_step(batches, poses.start, settings.dt),
-                candidates=candidates,
-                proposed=poses.start.copy(),
-                sums=usual.sums,
-                is_touched=is_touched,
-                awake=np.zeros(count, np.int64),
-            ),
+        system = System(
+            inertia=stiffness,
+            batch_inertia=batch_inertia,
+            material=model.material,
+            damping=model.damping.for_step(batches, poses.start, settings.dt),
+            candidates=candidates,
+            proposed=poses.start.copy(),
+            sums=usual.sums,
+            is_touched=is_touched,
+            awake=np.zeros(count, np.int64),
+        )
+        work = Work(
+            system=sealed(system),
             poses=poses,
             guess=guess,
             movers=model.movers,
@@ -126,6 +126,7 @@ class Step:
             reading=blank_reading(count * reads),
             ticks=np.zeros(len(ACCOUNTS)),
         )
+        self._leased_work = sealed(work)
 
     @property
     def _work(self) -> Work:
@@ -149,22 +150,18 @@ class Step:
         """Go on until the `schedule` is final. With automatic iterations, that is at the last."""
         if self.is_settled:
             return
-        cloth, settings, cut = self.inputs.cloth, self.settings, self.travel.last_cut
+        settings, cut, scales = self.settings, self.travel.last_cut, self._usual.error_scales
         for self.sweeps in range(1, (most or settings.max_iterations) + 1):
             self.schedule = schedule_of(settings, self.model.colour_count, self.sweeps)
             self._run_to(self.schedule.last_sweep_at, checkpoint)
             has_rows, found = self._find_newton_step(), self._work.newton
-            self.error, self.worst = step_error(
-                cloth, settings, self._fall, self.poses, cut, found, has_rows=has_rows
+            self.error, self.worst, would_stir = step_error(
+                settings, scales, self.poses, cut, found, has_rows=has_rows
             )
-            if not (self.error > settings.tolerance or self._needs_calming()):
+            needs_calming = would_stir and self.sweeps < _MOST_SWEEPS_TO_CALM
+            if not (self.error > settings.tolerance or needs_calming):
                 break
         self.is_settled = True
-
-    def _needs_calming(self) -> bool:
-        inertia, found = self._usual.inertia * self.model.free, self._work.newton
-        is_allowed = self.sweeps < _MOST_SWEEPS_TO_CALM
-        return is_allowed and would_stir(self.settings, self._fall, inertia, self.poses, found)
 
     def run_to(self, end: int, checkpoint: Checkpoint = None) -> None:
         """Go on until `end` phases are done. Within the sweeps, their number must be known."""
@@ -196,7 +193,7 @@ class Step:
     def _find_newton_step(self) -> bool:
         """Says whether any row pushes."""
         began, solver = time.perf_counter(), self._workspace.global_step(self.model)
-        allowed = self._fall * self.settings.tolerance
+        allowed = self._usual.fall * self.settings.tolerance
         has_rows = solver.find(self.law, self.system, self.poses, allowed, self.team)
         self._solving, self._is_found = self._solving + time.perf_counter() - began, True
         return has_rows

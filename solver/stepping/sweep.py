@@ -16,9 +16,9 @@ from almviz.solver.material.elastic import Material, material_of
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import YES, as_index, called, inline
 from almviz.solver.parallel.lanes import WIDTH, in_lane, lanes_at, only_if, quads_of
+from almviz.solver.parallel.member import ROWS, Member, barrier, share, take
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.parallel.tables import Table
-from almviz.solver.parallel.team import ROWS, Member, barrier, share, take
 from almviz.solver.stepping.poses import Poses
 from almviz.solver.vectors import (
     Vector,

@@ -31,10 +31,10 @@ from almviz.solver.global_step.rigid import (
     solve_batch,
 )
 from almviz.solver.parallel.intrinsics import ticks
-from almviz.solver.parallel.jit import NO, YES, as_index, called, inline, kernel
+from almviz.solver.parallel.jit import NO, YES, as_index, called, inline
+from almviz.solver.parallel.jobs import team_kernel
 from almviz.solver.parallel.lanes import in_lane
-from almviz.solver.parallel.records import by_reference
-from almviz.solver.parallel.team import (
+from almviz.solver.parallel.member import (
     ROWS,
     Member,
     any_member,
@@ -45,6 +45,7 @@ from almviz.solver.parallel.team import (
     share,
     take_part,
 )
+from almviz.solver.parallel.records import by_reference
 from almviz.solver.stepping.phases import Action
 from almviz.solver.stepping.poses import Poses
 from almviz.solver.stepping.sweep import Reading, System, assemble, newton_step, read
@@ -74,7 +75,7 @@ class Work(NamedTuple):
     ticks: Floats
 
 
-@kernel
+@team_kernel
 def walk(me: Member, law: Law, work: Work, table: Ints, may_redetect: bool) -> int:
     """Do the lines of `table`, and return how many are done.
 

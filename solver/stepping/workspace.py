@@ -7,7 +7,7 @@ import numpy as np
 
 from almviz.solver.arrays import Floats
 from almviz.solver.contact.candidates import Candidates, Found, build_candidates
-from almviz.solver.contact.detect import detect_pairs
+from almviz.solver.contact.detect import ROWS_PER_QUERY, detect_pairs
 from almviz.solver.contact.law import Law, law_of
 from almviz.solver.contact.metric import Compliance
 from almviz.solver.contact.rows import ASLEEP, NO_KEYS, Rows
@@ -24,6 +24,7 @@ from almviz.solver.parallel.team import Team
 from almviz.solver.settings.switches import Contact, Settings
 from almviz.solver.setup.inputs import Inputs
 from almviz.solver.setup.model import Model
+from almviz.solver.stepping.accuracy import ErrorScales, error_scales
 from almviz.solver.stepping.pacing import gravity_scale
 from almviz.solver.stepping.phases import Schedule, schedule_of
 from almviz.solver.vectors import dot, load, sub
@@ -32,7 +33,8 @@ _LEAST_SKIN, _MOST_SKIN = 0.1, 0.6  # of the reach; a thicker one has too many p
 _SAFE = 0.49  # of the skin, which two vertices share
 _MOSTLY = 0.75  # of the candidates
 _KEPT_BYTES = 16 << 20
-_STEPS, _FEWEST_STEPS = 4, 1.1  # that a skin should last, and must, with room for the pace to grow
+_STEPS = 4  # that a skin should last
+_ROOM = 1.1  # for the pace to grow
 
 
 class _Search(NamedTuple):
@@ -53,6 +55,7 @@ class Usual(NamedTuple):
     law: Law
     schedule: Schedule
     fall: float  # g·dt², m
+    error_scales: ErrorScales
     inertia: Floats  # (V,) m/dt², N/m
     batch_inertia: Floats  # the same, in lanes
     compliance: Compliance  # by inertia
@@ -61,7 +64,9 @@ class Usual(NamedTuple):
     no_travel: Travel  # Each step begins with a copy.
 
 
-def _usual(model: Model, settings: Settings, threads: int, plain: bool) -> Usual:
+def _usual(inputs: Inputs, threads: int, plain: bool) -> Usual:
+    model, settings = inputs.model, inputs.settings
+    fall = gravity_scale(model.gravity) * settings.dt**2
     inertia, batches = model.mass / settings.dt**2, model.material.batches
     softness = np.where(model.free, settings.dt**2 / model.mass, 0.0)
     return Usual(
@@ -69,7 +74,8 @@ def _usual(model: Model, settings: Settings, threads: int, plain: bool) -> Usual
         settings=settings,
         law=law_of(settings, plain),
         schedule=schedule_of(settings, model.colour_count),
-        fall=gravity_scale(model.gravity) * settings.dt**2,
+        fall=fall,
+        error_scales=error_scales(inputs.cloth, settings, fall, inertia * model.free),
         inertia=inertia,
         batch_inertia=inertia.take(batches.vertices),
         compliance=Compliance(softness, softness),
@@ -110,7 +116,7 @@ class Workspace:
     def usual(self, inputs: Inputs) -> Usual:
         model, settings, kept = inputs.model, inputs.settings, self._usual
         if not (kept and kept.model is model and kept.settings is settings):
-            self._usual = kept = _usual(model, settings, self.team.threads, self.plain)
+            self._usual = kept = _usual(inputs, self.team.threads, self.plain)
         return kept
 
     def global_step(self, model: Model) -> GlobalStep:
@@ -127,11 +133,13 @@ class Workspace:
             return self._kept
         # If few rows sleep, bands spare nothing, and only scatter each vertex's rows in memory.
         nearest = reach if self._kept and _is_mostly_awake(self._kept.rows) else settings.margin
+        rows = len(self._kept.keys) / _growth(self._kept.skin, reach) if self._kept else 0.0
         self._kept = None  # frees its memory before the search
         # A rigid shape's rows are with its nearest triangle, so they are found anew in each step.
         skin = 0.0
         if velocities is not None and not (self.plain or model.shapes):
-            skin = _skin_for(settings.dt * velocities, reach)
+            of_rows = rows / (rows + ROWS_PER_QUERY * len(model.movers) + 1.0)
+            skin = _skin_for(settings.dt * velocities, reach, of_rows)
         try:
             found = self._detect(search, pose, skin)
         except StepError:  # There are too many pairs, but perhaps only with the skin.
@@ -162,11 +170,21 @@ def _is_mostly_awake(rows: Rows) -> bool:
     return bool(np.count_nonzero(rows.idle != ASLEEP) > _MOSTLY * len(rows.idle))
 
 
-def _skin_for(pace: Floats, reach: float) -> float:
-    """`pace` is how far each vertex is likely to go in a step, (V, 3) m."""
+def _growth(skin: float, reach: float) -> float:
+    """How many times as many pairs a search finds with this skin."""
+    return (1.0 + skin / reach) ** 3
+
+
+def _skin_for(pace: Floats, reach: float, of_rows: float) -> float:
+    """`pace` is how far each vertex is likely to go in a step, (V, 3) m.
+
+    A skin must last for as many steps as it makes a search dearer. The share `of_rows` of that cost
+    grows with the pairs.
+    """
     for_one_step, thickest = _farthest(pace, np.zeros(pace.shape)) / _SAFE, _MOST_SKIN * reach
     skin = min(max(_STEPS * for_one_step, _LEAST_SKIN * reach), thickest)
-    return skin if _FEWEST_STEPS * for_one_step <= thickest else 0.0
+    cost = 1.0 + of_rows * (_growth(skin, reach) - 1.0)
+    return skin if _ROOM * cost * for_one_step <= skin else 0.0
 
 
 @kernel
