@@ -20,9 +20,12 @@ from almviz.solver.geometry.tree import (
 )
 from almviz.solver.geometry.worlds import share_a_world
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.jit import as_index, inline, kernel
+from almviz.solver.parallel.jit import as_index, inline
+from almviz.solver.parallel.jobs import team_kernel
 from almviz.solver.parallel.lanes import ALL_LANES, WIDTH, bits_of
+from almviz.solver.parallel.member import Member, barrier, take
 from almviz.solver.parallel.records import by_reference
+from almviz.solver.parallel.team import SOLO, Team
 from almviz.solver.setup.model import Model
 from almviz.solver.vectors import Vector, cross, dot, load, points_at, sub
 
@@ -49,12 +52,14 @@ class _Search(NamedTuple):
     triangle_boxes: Floats
     world: Ints
     is_rigid: Flags  # Rigid shapes may overlap each other.
-    leaves: Ints
+    most_tests: int
+    leaves: Ints  # a line for each member
+    tests: Ints  # how many each member has made
     crossed: Ints  # (E,) a triangle, or −1
     along: Floats  # (E,) the share of the edge at which it does
 
 
-def find_crossings(model: Model, pose: Floats) -> Crossings:
+def find_crossings(model: Model, pose: Floats, team: Team = SOLO) -> Crossings:
     """In an exploded mesh every edge is near every triangle, so the work is bounded.
 
     The search gives up only once it has found a crossing, so "none" is always true.
@@ -69,26 +74,36 @@ def find_crossings(model: Model, pose: Floats) -> Crossings:
         triangle_boxes=new_boxes(triangles),
         world=model.world,
         is_rigid=model.is_rigid,
-        leaves=new_queues(triangles),
+        most_tests=max(_TESTS_PER_EDGE * len(edges), _LEAST_TESTS),
+        leaves=new_queues(triangles, members := team.size_for(work := 2 * len(edges))),
+        tests=np.zeros(members, np.int64),
         crossed=crossed,
         along=along,
     )
-    is_complete = _cross(search, max(_TESTS_PER_EDGE * len(edges), _LEAST_TESTS))
+    is_complete = team.run(work, _cross, search)
     found = (crossed >= 0).nonzero()[0]
+    if members > 1 and len(found) and search.tests.sum() > search.most_tests:
+        return find_crossings(model, pose)  # Where it gives up must not depend on the threads.
     first, second = pose.take(edges[found, 0], axis=0), pose.take(edges[found, 1], axis=0)
     points = first + along[found, None] * (second - first)
     return Crossings(edges[found], triangles.primitives[crossed[found]], points, is_complete)
 
 
-@kernel
-def _cross(search: _Search, most_tests: int) -> bool:
+@team_kernel
+def _cross(me: Member, search: _Search) -> bool:
+    """Says whether this member has done all its work."""
     edges, tree, boxes, pose = search.edges, search.triangles, search.triangle_boxes, search.pose
-    fit(edges, pose, search.edge_boxes)
-    fit(tree, pose, boxes)
-    tests, has_crossed, out = 0, False, search.leaves
-    for number in range(len(edges.quads)):
-        if has_crossed and tests > most_tests:
-            return False
+    if me.rank == 0:
+        fit(edges, pose, search.edge_boxes)
+    if me.rank == me.size - 1:
+        fit(tree, pose, boxes)
+    barrier(me)
+    tests, has_crossed, out, number = 0, False, search.leaves[me.rank], as_index(-1)
+    while True:
+        number = take(me, len(edges.quads), number)
+        if number == len(edges.quads) or (has_crossed and tests > search.most_tests):
+            search.tests[me.rank] = tests
+            return number == len(edges.quads)
         quad, moving = first_leaf_quad(edges) + number, moving_lanes(edges, number)
         box, used = box_of(search.edge_boxes, quad), used_lanes(edges, number)
         near = out[leaves_near(tree, boxes, box, OVERLAPPING, moving == 0, as_index(0), out)]
@@ -103,7 +118,6 @@ def _cross(search: _Search, most_tests: int) -> bool:
             for lane in range(WIDTH * (bits > 0)):
                 if bits >> lane & 1 and _pierces(search, WIDTH * number + lane, leaf):
                     used, has_crossed = used & ~(1 << lane), True
-    return True
 
 
 @formula

@@ -23,6 +23,8 @@ from almviz.solver.vectors import Vector, add_scaled, load, store, sub
 _LONG_EDGE = 1.5  # times a usual one of cloth. A grid's diagonals are shorter, and get no probes.
 _SPARE_PROBES = 10_000  # on edges, beyond one for each vertex
 _FLAT = 1.0 - 1e-9  # a cosine
+WORK_PER_PROBE = 6  # of a search around one, in rows
+_RUN = 64  # probes that a member takes at once
 
 
 class Form(IntEnum):
@@ -215,6 +217,17 @@ def span_of(parts: Parts, part: int) -> Span:
 def probe_at(parts: Parts, pose: Floats, probe: int) -> Vector:
     first, second = (load(pose, parts.probe_ends[probe, end]) for end in range(2))
     return add_scaled(first, parts.probe_shares[probe], sub(second, first))
+
+
+@inline
+def runs_of_probes(parts: Parts, part: int) -> int:
+    return int((parts.probes[part + 1] - parts.probes[part] + _RUN - 1) // _RUN)
+
+
+@inline
+def probes_in_run(parts: Parts, part: int, run: int) -> range:
+    first = parts.probes[part] + _RUN * run
+    return range(first, min(first + _RUN, parts.probes[part + 1]))
 
 
 @inline

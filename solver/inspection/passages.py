@@ -18,12 +18,13 @@ from almviz.solver.geometry.nearest import (
     seen_from,
     with_triangle,
 )
-from almviz.solver.geometry.tree import enclose, fit, new_boxes, new_queues
+from almviz.solver.geometry.tree import Box, enclose, fit, new_boxes, new_queues
 from almviz.solver.inspection.depths import depth_in, nudged
 from almviz.solver.inspection.near_misses import mark_near_misses
 from almviz.solver.inspection.parts import (
     HALF_SPACE,
     SOLID,
+    WORK_PER_PROBE,
     Posed,
     are_within,
     around,
@@ -31,11 +32,16 @@ from almviz.solver.inspection.parts import (
     can_meet,
     is_probing,
     probe_at,
+    probes_in_run,
+    runs_of_probes,
     span_of,
 )
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called, inline, kernel
+from almviz.solver.parallel.jobs import team_kernel
+from almviz.solver.parallel.member import LINE, Member, any_member, barrier, take
 from almviz.solver.parallel.records import by_reference
+from almviz.solver.parallel.team import SOLO, Team
 from almviz.solver.vectors import Vector, add, add_scaled, cross, dot, load, norm, scale, sub, unit
 
 # How far a path may bow out, as a share of its length: at most as a half circle does, by half of
@@ -45,6 +51,7 @@ _CREASE_EDGES = 3.0  # Within this many edges of a vertex, its own sheet may jus
 _OPPOSITE = -0.5  # a cosine between the faces by which a solid was entered and left
 _WAYS_ROUND = 8
 _TESTS_PER_PROBE, _LEAST_TESTS = 200, 1_000_000  # A smooth sheet takes about 15 with itself.
+_QUICK, _EXACT = range(2)  # the columns of `tests`
 _PASSAGES_PER_PROBE = 4
 _BISECTIONS = 50
 _BLOWN_APART = 2.0  # times a part's size. Turning it right round moves no vertex so far.
@@ -78,14 +85,22 @@ class _Sweep(NamedTuple):
     carried_boxes: Floats  # around that and the pose now. They are smaller in a fall or a throw.
     stirs: Floats  # (P,) m: the furthest that a part's vertex moved beside that mean motion
     may_hit_own: Flags  # (V,) False if a vertex surely went through none of its own part
-    queue: Ints
+    queues: Ints  # a line for each member
+    most_tests: int  # for each member, of the quick kind and again of the exact kind
+    tests: Ints  # (members, LINE) how many it has made of those two kinds
+    latest: Passages  # of each probe, with the part that it was last held against
     found: Passages
-    tests: Ints  # (1,) how many are left
     is_straight: bool  # If so, every hit is a passage.
 
 
 def find_passages(
-    now: Posed, before: Posed, earlier: Floats, rest: Floats, *, is_straight: bool = False
+    now: Posed,
+    before: Posed,
+    earlier: Floats,
+    rest: Floats,
+    team: Team = SOLO,
+    *,
+    is_straight: bool = False,
 ) -> Passages | None:
     """A probe passed through a sheet if it crossed it an odd number of times.
 
@@ -102,11 +117,28 @@ def find_passages(
     boxes = new_boxes(tree)
     enclose(tree, before.boxes, now.boxes, boxes)
     enclose(tree, carried_boxes, now.boxes, carried_boxes)
-    tests = np.array([max(_TESTS_PER_PROBE * probes, _LEAST_TESTS)])
-    motion = (now, before, np.array(earlier, order="C"), rest, boxes)
-    sifting = (np.ones(len(rest), np.bool_), new_queues(tree))
-    sweep = _Sweep(*motion, carried, carried_boxes, stirs, *sifting, found, tests, is_straight)
-    count = _sweep(sweep)
+    members = team.size_for(work := WORK_PER_PROBE * probes)
+    sweep = _Sweep(
+        now=now,
+        before=before,
+        earlier=np.array(earlier, order="C"),
+        rest=rest,
+        boxes=boxes,
+        carried=carried,
+        carried_boxes=carried_boxes,
+        stirs=stirs,
+        may_hit_own=np.ones(len(rest), np.bool_),
+        queues=new_queues(tree, members),
+        most_tests=max(_TESTS_PER_PROBE * probes, _LEAST_TESTS),
+        tests=np.zeros((members, LINE), np.int64),
+        latest=_room_for(probes),
+        found=found,
+        is_straight=is_straight,
+    )
+    count = team.run(work, _sweep, sweep)
+    if members > 1 and sweep.tests.sum() > sweep.most_tests:
+        # Where it gives up must not depend on the threads.
+        return find_passages(now, before, earlier, rest, is_straight=is_straight)
     return only(found, slice(count))
 
 
@@ -192,7 +224,9 @@ def _hits(first: Pair, last: Pair) -> int:
 
 
 @called
-def _hits_on(sweep: _Sweep, part: int, p: Vector, q: Vector, own: int) -> tuple[int, int]:
+def _hits_on(
+    sweep: _Sweep, rank: int, part: int, p: Vector, q: Vector, own: int
+) -> tuple[int, int]:
     """Count the hits of a point that goes from p to q, and name a triangle that it hits.
 
     `own` is its probe if the part is its own, and else −1.
@@ -206,7 +240,7 @@ def _hits_on(sweep: _Sweep, part: int, p: Vector, q: Vector, own: int) -> tuple[
         leaf = next_leaf(tree, boxes, span_of(parts, part), box, OVERLAPPING, leaf)
         if leaf < 0:
             return count, hit
-        sweep.tests[0] -= 1
+        sweep.tests[rank, _EXACT] += 1
         if own >= 0 and parts.probe_ends[own, 0] in (
             tree.leaves[leaf, 0],
             tree.leaves[leaf, 1],
@@ -283,7 +317,7 @@ def _outwards(now: Posed, solid: int, p: Vector, depth: float) -> tuple[int, Vec
 
 
 @called
-def _through_solid(sweep: _Sweep, probe: int, solid: int, tolerance: float) -> float:
+def _through_solid(sweep: _Sweep, rank: int, probe: int, solid: int, tolerance: float) -> float:
     """How far a probe is from a solid that it went through, or −1 if it did not."""
     now, before, parts = sweep.now, sweep.before, sweep.now.parts
     p = nudged(now, solid, probe_at(parts, before.pose, probe))
@@ -291,7 +325,7 @@ def _through_solid(sweep: _Sweep, probe: int, solid: int, tolerance: float) -> f
     was_in, is_in = depth_in(before, solid, p), depth_in(now, solid, q)
     if max(was_in, is_in) > tolerance:  # The depth itself tells of that.
         return -1.0
-    if not (was_in or is_in or _hits_on(sweep, solid, p, q, as_index(-1))[0]):
+    if not (was_in or is_in or _hits_on(sweep, rank, solid, p, q, as_index(-1))[0]):
         return -1.0
     entrance = _outwards(before, solid, p, was_in)[1]
     triangle, way_out, distance = _outwards(now, solid, q, is_in)
@@ -304,15 +338,15 @@ def _through_solid(sweep: _Sweep, probe: int, solid: int, tolerance: float) -> f
 
 
 @called
-def _passage(sweep: _Sweep, probe: int, part: int, other: int) -> tuple[float, bool]:
+def _passage(sweep: _Sweep, rank: int, probe: int, part: int, other: int) -> tuple[float, bool]:
     """How far a probe is from where it passed `other`, or −1; and whether that is sure."""
     now, parts, is_own = sweep.now, sweep.now.parts, part == other
     tolerance = now.tolerance[part if now.has_free[part] else other]
     if parts.form[other] == SOLID and not (is_own or sweep.is_straight):
-        return _through_solid(sweep, probe, other, tolerance), True
+        return _through_solid(sweep, rank, probe, other, tolerance), True
     p = nudged(now, other, probe_at(parts, sweep.carried if is_own else sweep.before.pose, probe))
     q = nudged(now, other, probe_at(parts, now.pose, probe))
-    count, triangle = _hits_on(sweep, other, p, q, probe if is_own else as_index(-1))
+    count, triangle = _hits_on(sweep, rank, other, p, q, probe if is_own else as_index(-1))
     if sweep.is_straight or count % 2 == 0:
         return 0.0 if count and sweep.is_straight else -1.0, sweep.is_straight
     move, bow = _relative_path(sweep, probe, triangle)
@@ -330,19 +364,68 @@ def _is_calm(sweep: _Sweep, part: int) -> bool:
 
 
 @inline
-def _sift_own(sweep: _Sweep) -> None:
-    now, tests = sweep.now, sweep.tests[0]
-    for quad in range(len(now.parts.vertex_quads)):
+def _sift_own(me: Member, sweep: _Sweep) -> None:
+    now, count, quad = sweep.now, len(sweep.now.parts.vertex_quads), as_index(-1)
+    while True:
+        quad = take(me, count, quad)
+        if quad == count or sweep.tests[me.rank, _QUICK] >= sweep.most_tests:
+            break
         part = now.parts.of_vertex[now.parts.vertex_quads[quad, 0, 0]]
-        if tests > 0 and part >= 0 and now.has_free[part] and not _is_calm(sweep, part):
-            before, boxes = sweep.carried, sweep.carried_boxes
-            tests -= mark_near_misses(now, before, boxes, quad, sweep.queue, sweep.may_hit_own)
+        if part >= 0 and now.has_free[part] and not _is_calm(sweep, part):
+            sweep.tests[me.rank, _QUICK] += mark_near_misses(
+                now,
+                sweep.carried,
+                sweep.carried_boxes,
+                quad,
+                sweep.queues[me.rank],
+                sweep.may_hit_own,
+            )
+    barrier(me)
 
 
-@kernel
-def _sweep(sweep: _Sweep) -> int:
-    now, before, parts, found, count = sweep.now, sweep.before, sweep.now.parts, sweep.found, 0
-    _sift_own(sweep)
+@inline
+def _may_pass(sweep: _Sweep, probe: int, part: int, other: int, bounds: Box) -> bool:
+    now, parts = sweep.now, sweep.now.parts
+    if part == other:
+        return parts.probe_shares[probe] == 0.0 and sweep.may_hit_own[parts.probe_ends[probe, 0]]
+    p, q = probe_at(parts, sweep.before.pose, probe), probe_at(parts, now.pose, probe)
+    return are_within(around((p, p), (q, q)), bounds, now.tolerance[other])
+
+
+@inline
+def _hold_against(me: Member, sweep: _Sweep, part: int, other: int, bounds: Box) -> bool:
+    """Fill in `latest` for a part's probes. Says whether any member has run out of tests."""
+    parts, latest, run, is_spent = sweep.now.parts, sweep.latest, as_index(-1), False
+    while True:
+        run = take(me, runs_of_probes(parts, part), run)
+        if run == runs_of_probes(parts, part):
+            return any_member(me, is_spent)
+        for probe in probes_in_run(parts, part, run):
+            is_spent, found = sweep.tests[me.rank, _EXACT] > sweep.most_tests, (-1.0, False)
+            is_near = not is_spent and _may_pass(sweep, probe, part, other, bounds)
+            if is_near and is_probing(sweep.now, part, probe):
+                found = _passage(sweep, me.rank, probe, part, other)
+            latest.distance[probe], latest.is_sure[probe] = found
+
+
+@inline
+def _keep_passages(me: Member, sweep: _Sweep, part: int, other: int, count: int) -> int:
+    """Every member counts them, and the first writes them down."""
+    parts, latest, found = sweep.now.parts, sweep.latest, sweep.found
+    for probe in range(parts.probes[part], parts.probes[part + 1]):
+        if latest.distance[probe] >= 0.0 and count < len(found.probe):
+            if me.rank == 0:
+                found.probe[count], found.is_sure[count] = probe, latest.is_sure[probe]
+                found.part[count], found.distance[count] = other, latest.distance[probe]
+            count += 1
+    barrier(me)
+    return count
+
+
+@team_kernel
+def _sweep(me: Member, sweep: _Sweep) -> int:
+    now, before, parts, count = sweep.now, sweep.before, sweep.now.parts, as_index(0)
+    _sift_own(me, sweep)
     for other in range(len(parts.form)):
         bounds = around(bounds_of(now, other), bounds_of(before, other))
         for part in range(len(parts.form) * (parts.form[other] != HALF_SPACE)):
@@ -351,20 +434,8 @@ def _sweep(sweep: _Sweep) -> int:
                 continue
             if part == other and _is_calm(sweep, part):
                 continue
-            for probe in range(parts.probes[part], parts.probes[part + 1]):
-                if count == len(found.probe) or sweep.tests[0] < 0:
-                    return count
-                if part == other:
-                    is_vertex = parts.probe_shares[probe] == 0.0
-                    is_near = is_vertex and sweep.may_hit_own[parts.probe_ends[probe, 0]]
-                else:
-                    p, q = probe_at(parts, before.pose, probe), probe_at(parts, now.pose, probe)
-                    is_near = are_within(around((p, p), (q, q)), bounds, now.tolerance[other])
-                if not (is_near and is_probing(now, part, probe)):
-                    continue
-                distance, is_sure = _passage(sweep, probe, part, other)
-                if distance >= 0.0:
-                    found.probe[count], found.part[count] = probe, other
-                    found.is_sure[count], found.distance[count] = is_sure, distance
-                    count += 1
+            is_spent = _hold_against(me, sweep, part, other, bounds)
+            count = _keep_passages(me, sweep, part, other, count)
+            if is_spent or count == len(sweep.found.probe):
+                return count
     return count

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from almviz.solver.arrays import Flags, Floats
+from almviz.solver.arrays import Flags, Floats, Ints
 from almviz.solver.geometry.closest import combine, vertex_triangle
 from almviz.solver.geometry.nearest import nearest_triangle, next_leaf, seen_from, with_triangle
 from almviz.solver.inspection.cones import ANY_FORCE, UNTOUCHED, WIDEST, Cone, cone_in, merged
@@ -13,15 +13,21 @@ from almviz.solver.inspection.depths import depth_in
 from almviz.solver.inspection.parts import (
     HALF_SPACE,
     SHEET,
+    WORK_PER_PROBE,
     Posed,
     are_within,
     bounds_of,
     can_meet,
     is_probing,
     probe_at,
+    probes_in_run,
+    runs_of_probes,
     span_of,
 )
-from almviz.solver.parallel.jit import as_index, called, inline, kernel
+from almviz.solver.parallel.jit import as_index, called, inline
+from almviz.solver.parallel.jobs import team_kernel
+from almviz.solver.parallel.member import Member, barrier, take
+from almviz.solver.parallel.team import Team
 from almviz.solver.vectors import Vector, add_scaled, dot, norm, scale, sub, unit
 
 _UNKNOWN_FRICTION = WIDEST - math.radians(5)  # an angle, whose coefficient is 3.7
@@ -44,12 +50,15 @@ class Nearness(NamedTuple):
     up: Vector
 
 
-def find_supports(now: Posed, nearness: Nearness, is_held: Flags) -> Supports:
+def find_supports(now: Posed, nearness: Nearness, is_held: Flags, team: Team) -> Supports:
     """`is_held` says of each cone whether a pin gives it any force at all."""
     flags = np.zeros_like(now.free), np.zeros_like(now.has_free)
     found = Supports(np.zeros((len(is_held), 4)), *flags)
     found.cones[:, 2], found.cones[:, 3] = 1.0, np.where(is_held, ANY_FORCE, UNTOUCHED)
-    _find_supports(now, nearness, np.zeros(len(now.has_free)), found)
+    travels = np.zeros(len(now.has_free) + 1)  # The last is for the vertices of no part.
+    np.maximum.at(travels, now.parts.of_vertex, nearness.travel)
+    triangles = np.empty(count := len(now.parts.probe_shares), np.int64)
+    team.run(WORK_PER_PROBE * count, _find_supports, now, nearness, travels, triangles, found)
     return found
 
 
@@ -127,25 +136,43 @@ def _note_push(now: Posed, pushed: int, pusher: int, cone: Cone, cones: Floats) 
             _widen(cones, as_index(0), own)
 
 
+@inline
+def _reach_of(now: Posed, near: Nearness, probe: int, far: float) -> float:
+    ends = now.parts.probe_ends
+    return float(far + max(near.travel[ends[probe, 0]], near.travel[ends[probe, 1]]))
+
+
+@inline
+def _find_triangles(
+    me: Member, now: Posed, near: Nearness, part: int, other: int, far: float, out: Ints
+) -> None:
+    """Give each of a part's probes a triangle of the other part that is within its reach, or −1."""
+    parts, run = now.parts, as_index(-1)
+    while True:
+        run, guess = take(me, runs_of_probes(parts, part), run), as_index(-1)
+        if run == runs_of_probes(parts, part):
+            break
+        for probe in probes_in_run(parts, part, run):
+            p, reach = probe_at(parts, now.pose, probe), _reach_of(now, near, probe, far)
+            is_asked = is_probing(now, part, probe)
+            out[probe] = found = _triangle_within(now, other, p, reach, guess) if is_asked else -1
+            guess = guess if found < 0 else found
+    barrier(me)
+
+
 @called
-def _probe_part(
-    now: Posed, near: Nearness, part: int, other: int, far: float, out: Supports
+def _note_touches(
+    now: Posed, near: Nearness, part: int, other: int, far: float, triangles: Ints, out: Supports
 ) -> None:
     parts, tree, touched = now.parts, now.parts.tree, out.is_touched
     friction = near.friction[other if now.has_free[part] else part]
-    triangle, own = as_index(-1), tree.order[parts.leaves[part]]  # The last ones are good guesses.
+    own = tree.order[parts.leaves[part]]  # The last one is a good guess.
     for probe in range(parts.probes[part], parts.probes[part + 1]):
-        first, second = parts.probe_ends[probe, 0], parts.probe_ends[probe, 1]
-        p, reach = (
-            probe_at(parts, now.pose, probe),
-            far + max(near.travel[first], near.travel[second]),
-        )
-        found = (
-            _triangle_within(now, other, p, reach, triangle) if is_probing(now, part, probe) else -1
-        )
-        if found < 0:
+        triangle = triangles[probe]
+        if triangle < 0:
             continue
-        triangle, touched[first], touched[second] = found, True, True
+        p, reach = probe_at(parts, now.pose, probe), _reach_of(now, near, probe, far)
+        touched[parts.probe_ends[probe, 0]] = touched[parts.probe_ends[probe, 1]] = True
         for corner in range(3):
             touched[tree.primitives[triangle, corner]] = True
         if _may_widen(now, part, other, out.cones) or _may_widen(now, other, part, out.cones):
@@ -163,13 +190,11 @@ def _probe_part(
             _note_push(now, other, part, (scale(-1.0, axis), angle), out.cones)
 
 
-@kernel
-def _find_supports(now: Posed, near: Nearness, travels: Floats, out: Supports) -> None:
+@team_kernel
+def _find_supports(
+    me: Member, now: Posed, near: Nearness, travels: Floats, triangles: Ints, out: Supports
+) -> None:
     parts = now.parts
-    for vertex in range(len(near.travel)):
-        part = parts.of_vertex[vertex]
-        if part >= 0:
-            travels[part] = max(travels[part], near.travel[vertex])
     for other in range(len(parts.form)):
         for part in range(len(parts.form)):
             if part == other:
@@ -177,6 +202,10 @@ def _find_supports(now: Posed, near: Nearness, travels: Floats, out: Supports) -
             reach = near.reach + travels[other]
             is_near = are_within(bounds_of(now, part), bounds_of(now, other), reach + travels[part])
             if now.has_free[part] and now.has_free[other] and parts.body[part] == parts.body[other]:
-                out.is_near_own[part] |= is_near
+                if is_near:
+                    out.is_near_own[part] = True
             elif (is_near or parts.form[other] == HALF_SPACE) and can_meet(now, part, other):
-                _probe_part(now, near, part, other, reach, out)
+                _find_triangles(me, now, near, part, other, reach, triangles)
+                if me.rank == 0:
+                    _note_touches(now, near, part, other, reach, triangles, out)
+                barrier(me)

@@ -101,7 +101,7 @@ def take(me: Member, count: int, last: int) -> int:
     """Return an item of a loop whose costs are not known, or `count` once all are taken.
 
     A member begins with `last` = −1. It takes its own share, and then helps with the others'.
-    There can be one such loop between two barriers, and none after a kernel's last.
+    There can be one such loop between two barriers.
     """
     if me.size == 1:
         return last + 1

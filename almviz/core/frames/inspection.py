@@ -19,6 +19,7 @@ from almviz.solver.inspection.parts import Posed
 from almviz.solver.inspection.passages import Passages
 from almviz.solver.inspection.supports import Nearness, Supports, find_supports
 from almviz.solver.material.elastic import elastic_energies
+from almviz.solver.parallel.team import Team
 from almviz.solver.setup.inputs import Inputs
 
 VISIBLE_STRAIN = 0.1
@@ -72,7 +73,9 @@ def _firm_crossings(scene: Scene, now: Posed, crossings: Crossings) -> int:
 
 
 @np.errstate(all="ignore")
-def inspect(scene: Scene, inputs: Inputs, frame: Frame, now: Posed, past: Past) -> Inspection:
+def inspect(
+    scene: Scene, inputs: Inputs, frame: Frame, now: Posed, past: Past, team: Team
+) -> Inspection:
     """`inputs` made the frame, or stand for those of the solver that did."""
     assert frame.shape
     scene, surfaces = frame.as_edited(scene), surfaces_of(scene)
@@ -95,7 +98,7 @@ def inspect(scene: Scene, inputs: Inputs, frame: Frame, now: Posed, past: Past) 
     cones = np.full((1 + len(overhangs), 4), ANY_FORCE)
     # In a mesh that has exploded, everything is near everything.
     if is_orderly := crossings.is_complete and not past.is_blown_apart:
-        supports = _supports(scene, inputs, frame, now, travel, mean, is_held)
+        supports = _supports(scene, inputs, frame, now, travel, mean, is_held, team)
         cones = supports.cones[: len(cones)]
     if is_orderly and len(steps) == 2:
         first, second = moves / steps[:, None, None]
@@ -146,6 +149,7 @@ def _supports(
     travel: Floats,
     velocities: Floats | None,
     is_held: Flags,
+    team: Team,
 ) -> Supports:
     """Find the cone of the forces on all free bodies and on each, along the scene's axes."""
     cloth, surfaces = scene.cloth, surfaces_of(scene)
@@ -162,7 +166,7 @@ def _supports(
     firsts, has_free = scene.first_vertices, scene.has_free
     is_pinned = has_free & np.logical_or.reduceat(is_held & (now.parts.of_vertex >= 0), firsts)
     is_pinned |= surfaces.has_loose_mass
-    found = find_supports(now, nearness, np.append(is_pinned.any(), is_pinned))
+    found = find_supports(now, nearness, np.append(is_pinned.any(), is_pinned), team)
     cones = found.cones
     cones[:, :3] = cones[:, :3] @ scene.axes.T
     if frame.balance and (is_alone := has_free & (cones[1:, 3] == UNTOUCHED)).any():

@@ -9,6 +9,7 @@ from almviz.core.scene.scene import Scene
 from almviz.solver.arrays import Floats, Ints
 from almviz.solver.geometry.crossing import find_crossings
 from almviz.solver.geometry.deformation import strains, volume_ratios
+from almviz.solver.parallel.team import SOLO, Team
 from almviz.solver.setup.model import Model
 
 
@@ -18,13 +19,13 @@ def lost_vertices(scene: Scene, positions: Floats) -> Ints:
     return np.empty(0, np.int64) if is_sound.all() else np.flatnonzero(~is_sound.all(axis=1))
 
 
-def examined(scene: Scene, model: Model, frame: Frame) -> Frame:
+def examined(scene: Scene, model: Model, frame: Frame, team: Team = SOLO) -> Frame:
     """Add what the frame's positions show. A frame that has lost vertices has no shape."""
     if len(lost := lost_vertices(scene, frame.positions)):
         return dataclasses.replace(frame, lost=lost)
     pose, triangles = frame.positions.copy(), model.triangle_tree  # Kernels take writable arrays.
     shape = Deformation(
-        crossings=find_crossings(model, pose),
+        crossings=find_crossings(model, pose, team),
         strains=strains(triangles.primitives, model.rest_triangles, pose),
         volumes=volume_ratios(model.material.solid.tetrahedra, model.rest_tetrahedra, pose),
     )

@@ -17,6 +17,7 @@ from almviz.core.scene.scene import Scene
 from almviz.solver.arrays import Floats, only
 from almviz.solver.inspection.parts import Posed
 from almviz.solver.inspection.passages import NO_PASSAGES, Passages, find_passages, hits_along
+from almviz.solver.parallel.team import SOLO, Team
 from almviz.solver.settings.switches import Contact
 from almviz.solver.setup.inputs import Inputs
 from almviz.solver.stepping.step import Checkpoint
@@ -63,17 +64,19 @@ class Trail:
         depths, _ = penetration_in(surfaces_of(self.scene), now, sides, crossings)
         return dataclasses.replace(frame, depths=depths)
 
-    def inspect(self, branch: Frames, frame: Frame, checkpoint: Checkpoint) -> Inspection | None:
+    def inspect(
+        self, branch: Frames, frame: Frame, checkpoint: Checkpoint, team: Team = SOLO
+    ) -> Inspection | None:
         """The branch has the frames before this one. A frame that has blown up gives None."""
         if frame.shape is None:
             return None
         index, now = frame.index, self._posed(branch, frame.index, frame.positions)
         before = self._sides_at(branch, max(index - 1, 0), checkpoint)
         poses = self._poses_before(branch, index, checkpoint)
-        passages, sides = self._step(branch, index, now, poses, before, checkpoint)
+        passages, sides = self._step(branch, index, now, poses, before, checkpoint, team)
         times = np.r_[branch.series["time"][index - len(poses) : index], frame.time]
         past = Past(poses, times, passages or NO_PASSAGES, before, sides, passages is None)
-        inspection = inspect(self.scene, branch.inputs_after(index - 1), frame, now, past)
+        inspection = inspect(self.scene, branch.inputs_after(index - 1), frame, now, past, team)
         self._keep(index, frame.positions, sides)
         return inspection
 
@@ -120,7 +123,7 @@ class Trail:
             poses = self._poses_before(branch, frame, checkpoint)
             if not len(lost_vertices(self.scene, pose := branch.positions(frame, checkpoint))):
                 now = self._posed(branch, frame, pose)
-                sides = self._step(branch, frame, now, poses, sides, checkpoint)[1]
+                sides = self._step(branch, frame, now, poses, sides, checkpoint, SOLO)[1]
                 self._keep(frame, pose, sides)
         return sides
 
@@ -132,12 +135,13 @@ class Trail:
         poses: list[Floats],
         sides: Sides,
         checkpoint: Checkpoint,
+        team: Team,
     ) -> tuple[Passages | None, Sides]:
         """Find the passages into a frame, and the sides after them."""
         if not poses:
             return NO_PASSAGES, sides
         surfaces, before = surfaces_of(self.scene), self._posed(branch, index, poses[-1])
-        if (passages := find_passages(now, before, poses[0], surfaces.rest)) is None:
+        if (passages := find_passages(now, before, poses[0], surfaces.rest, team)) is None:
             return None, sides
         if not passages.is_sure.any():
             return passages, sides_after(surfaces, sides, passages, now)

@@ -146,7 +146,7 @@ class BranchTree:
     def _judged(
         self, branch: Branch, frame: Frame, before: Before | None, checkpoint: Checkpoint
     ) -> tuple[Frame, Floats]:
-        if inspection := branch.trail.inspect(branch, frame, checkpoint):
+        if inspection := branch.trail.inspect(branch, frame, checkpoint, self.stepper.team):
             frame = dataclasses.replace(frame, depths=inspection.depths)
         return frame, measure_frame(self.scene, frame, before, inspection)
 

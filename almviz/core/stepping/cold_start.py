@@ -71,7 +71,7 @@ def _compile_the_others() -> None:
     past = Past([], np.zeros(1), NO_PASSAGES, ALL_RIGHT, ALL_RIGHT, is_blown_apart=False)
     distances_of(ALL_RIGHT, now)
     unexplained_motion(np.zeros((1, 4)), np.zeros((1, 3)), np.zeros((1, 3)), np.zeros(1))
-    measure_frame(scene, frame, None, inspect(scene, scene.inputs, frame, now, past))
+    measure_frame(scene, frame, None, inspect(scene, scene.inputs, frame, now, past, SOLO))
 
 
 def _end_with_the_parent() -> None:

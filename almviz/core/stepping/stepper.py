@@ -72,6 +72,7 @@ class Stepper:
         self.steps = 0  # how many it has begun, which is what scrubbing costs
         self.defers_rows = True  # It pays unless each frame's rows are looked at.
         self._workspace = Workspace(threads, plain=plain)
+        self.team = self._workspace.team
         self._planned: tuple[Inputs, State, list[int]] | None = None  # with each step's sweeps
         self._start_problems = functools.lru_cache(8)(functools.partial(problems_of_start, scene))
 
@@ -235,4 +236,4 @@ class Stepper:
                 phase_seconds=dict(zip(ACCOUNTS, (effort.seconds / count).tolist(), strict=True)),
             ),
         )
-        return state, examined(self.scene, step.model, frame)
+        return state, examined(self.scene, step.model, frame, step.team)
