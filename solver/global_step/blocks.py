@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from almviz.solver.arrays import Floats, Ints
+from almviz.solver.arrays import Floats
 from almviz.solver.global_step.pattern import HALVES, Pattern
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import inline
@@ -18,7 +18,8 @@ from almviz.solver.parallel.records import by_reference
 from almviz.solver.vectors import Vector
 
 Columns = tuple[Lanes, Lanes, Lanes]
-Rows = tuple[tuple[float, ...], ...]
+
+_CACHE_LINE = 64  # bytes
 
 
 @by_reference
@@ -30,22 +31,26 @@ class Equations(NamedTuple):
 
     pattern: Pattern
     matrix: Floats  # (entries, 3, WIDTH) N/m, the lower half
-    factor: Floats  # L, with L⁻ᵀ in place of each diagonal block
+    # L, with L⁻ᵀ in place of each diagonal block. It only guides the solve, whose time goes to
+    # reading it. So it is rounded to single precision, once it has been worked out in double.
+    factor: Floats
+    fronts: Floats  # room to work it out in
     force: Floats  # N, which the solve uses up
     step: Floats  # m
     guided: Floats
     direction: Floats
     # The rest have a first axis for the halves.
-    tails: Ints  # (N,) of the rows of the panel that is being worked out
     spread: Floats  # a vector: what the columns so far take off the force
     image: Floats  # a vector: H·direction
     totals: Floats  # (2, 16) two sums, with room to keep them on cache lines of their own
 
 
-def _aligned_zeros(shape: tuple[int, ...]) -> Floats:
+def _aligned_zeros(shape: tuple[int, ...], kind: type = float) -> Floats:
     """numpy aligns only to 16 bytes, so half of all lanes would straddle two cache lines."""
-    room = np.zeros(math.prod(shape) + WIDTH)
-    return room[-room.ctypes.data // room.itemsize % WIDTH :][: math.prod(shape)].reshape(shape)
+    room: Floats = np.zeros(math.prod(shape) + _CACHE_LINE, kind)
+    return room[-room.ctypes.data % _CACHE_LINE // room.itemsize :][: math.prod(shape)].reshape(
+        shape
+    )
 
 
 def new_equations(pattern: Pattern) -> Equations:
@@ -55,12 +60,12 @@ def new_equations(pattern: Pattern) -> Equations:
     return Equations(
         pattern=pattern,
         matrix=_aligned_zeros((len(pattern.matrix.items), 3, WIDTH)),
-        factor=_aligned_zeros((len(pattern.factor.items), 3, WIDTH)),
+        factor=_aligned_zeros((len(pattern.factor.items), 3, WIDTH), np.float32),
+        fronts=_aligned_zeros((pattern.panels.fronts[-1],)),
         force=force,
         step=step,
         guided=guided,
         direction=direction,
-        tails=np.zeros((HALVES, count), np.int64),
         spread=spread,
         image=image,
         totals=np.zeros((HALVES, 2, 16)),
@@ -95,11 +100,6 @@ def add_to(vectors: Floats, line: int, more: Vector) -> None:
 @formula
 def columns_at(blocks: Floats, entry: int) -> Columns:
     return lanes_at(blocks, entry, 0), lanes_at(blocks, entry, 1), lanes_at(blocks, entry, 2)
-
-
-@formula
-def rows_at(blocks: Floats, entry: int) -> Rows:
-    return tuple(tuple(blocks.flat[12 * entry + 4 * k + row] for k in range(3)) for row in range(3))
 
 
 @formula

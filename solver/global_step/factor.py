@@ -1,10 +1,10 @@
 """The Cholesky factor L of the step's matrix: working it out, and solving with it.
 
-The columns of a panel all end with the same rows. So a block is found by its row's *tail*: how many
-blocks its column has from that row down.
+This is the multifrontal method, by the plan of `panels`. A block of a front is found from the start
+of its row, plus TILE_SIZE for each column. Its three columns of lanes are _ACROSS apart.
 """
 
-from almviz.solver.arrays import Floats, Ints
+from almviz.solver.arrays import Floats
 from almviz.solver.global_step.blocks import (
     Columns,
     Equations,
@@ -17,40 +17,73 @@ from almviz.solver.global_step.blocks import (
     products,
     put_block,
     put_vector,
-    rows_at,
     totals,
     unknowns_in,
     vector_at,
 )
-from almviz.solver.global_step.pattern import CUT, HALVES
+from almviz.solver.global_step.panels import TILE, TILE_SIZE, row_start
+from almviz.solver.global_step.pattern import CUT
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called, inline
-from almviz.solver.parallel.lanes import greatest, lanes_of, sqrt
+from almviz.solver.parallel.lanes import WIDTH, greatest, lanes_of, put_run, run_at, sqrt
 from almviz.solver.parallel.member import Member, barrier
 from almviz.solver.vectors import ZERO, Vector, add, dot, scale, sub
 
 _LEAST_PIVOT = 1e-12  # of the block's trace. Only rounding, or a crushed solid, leaves less.
+_ACROSS = TILE * WIDTH
+_AT_ONCE = 16  # columns that are eliminated together. A tile of so many fits in the fastest cache.
+_FLUSH = 1e-20  # To add this and take it off leaves no subnormal single, which would be slow.
+
+
+def _columns(fronts: Floats, place: int, length: int) -> Columns:
+    a, b, c = (run_at(fronts, place + _ACROSS * axis, length) for axis in range(3))
+    return a, b, c
 
 
 @formula
-def _plus_product(sums: Columns, factor: Floats, entry: int, other: int) -> Columns:
-    """sums + L(entry)·L(other)ᵀ"""
-    block = columns_at(factor, entry)
-    return add(sums, tuple(applied(block, row) for row in rows_at(factor, other)))
+def _block_at(fronts: Floats, place: int) -> Columns:
+    return _columns(fronts, place, WIDTH)
 
 
 @formula
-def _take_off_two(factor: Floats, entries: tuple[int, int], sums: tuple[Columns, Columns]) -> None:
-    """Both are read before either is written, so an entry that is given twice counts once."""
-    rests = [sub(columns_at(factor, at), own) for at, own in zip(entries, sums, strict=True)]
-    for entry, rest in zip(entries, rests, strict=True):
-        put_block(factor, entry, rest)
+def _tile_at(fronts: Floats, place: int) -> Columns:
+    return _columns(fronts, place, _ACROSS)
 
 
 @formula
-def _inverse_root(factor: Floats, entry: int) -> tuple[Vector, ...]:
-    """The rows of L⁻¹, where LLᵀ is this block."""
-    (xx, _, _), (yx, yy, _), (zx, zy, zz) = rows_at(factor, entry)
+def _rows_at(fronts: Floats, place: int) -> tuple[Vector, ...]:
+    return tuple(
+        (fronts[at], fronts[at + _ACROSS], fronts[at + 2 * _ACROSS])
+        for at in (place, place + 1, place + 2)
+    )
+
+
+@formula
+def _put(fronts: Floats, place: int, block_or_tile: Columns) -> None:
+    for axis, column in enumerate(block_or_tile):
+        put_run(fronts, place + _ACROSS * axis, column)
+
+
+@formula
+def _add_block(fronts: Floats, place: int, block: Columns) -> None:
+    _put(fronts, place, add(_block_at(fronts, place), block))
+
+
+@formula
+def _times_transposed(tile: Columns, rows: tuple[Vector, ...]) -> Columns:
+    return tuple(applied(tile, row) for row in rows)
+
+
+@formula
+def _less_product(rest: Columns, fronts: Floats, tile: int, block: int) -> Columns:
+    """rest − tile·blockᵀ"""
+    return sub(rest, _times_transposed(_tile_at(fronts, tile), _rows_at(fronts, block)))
+
+
+@formula
+def _inverse_root(block: tuple[Vector, ...]) -> tuple[Vector, ...]:
+    """The rows of L⁻¹, where LLᵀ is the block with these rows."""
+    (xx, _, _), (yx, yy, _), (zx, zy, zz) = block
     least = _LEAST_PIVOT * (abs(xx) + abs(yy) + abs(zz))
     a = 1.0 / sqrt(greatest(abs(xx), least))
     l10, l20 = a * yx, a * zx
@@ -62,103 +95,98 @@ def _inverse_root(factor: Floats, entry: int) -> tuple[Vector, ...]:
 
 
 @formula
-def _times_transposed(block: Columns, rows: tuple[Vector, ...]) -> Columns:
-    return tuple(applied(block, row) for row in rows)
-
-
-@formula
 def _transposed(rows: tuple[Vector, ...]) -> Columns:
     return tuple(lanes_of(*row, 0.0) for row in rows)
 
 
+@formula
+def _flushed(block: Columns) -> Columns:
+    return tuple(column + _FLUSH - _FLUSH for column in block)
+
+
 @inline
-def _begin_column(eq: Equations, tails: Ints, own: int) -> None:
-    pattern, offsets = eq.pattern, eq.pattern.factor.offsets
-    for entry in range(offsets[own], offsets[own + 1]):
-        put_block(eq.factor, entry, no_block())
-    for entry in range(pattern.matrix.offsets[own], pattern.matrix.offsets[own + 1]):
-        row = pattern.matrix.items[entry]
-        if pattern.domain[row] == pattern.domain[own]:
-            put_block(eq.factor, offsets[own + 1] - tails[row], columns_at(eq.matrix, entry))
+def _height_of(eq: Equations, panel: int) -> int:
+    offsets = eq.pattern.panels.in_parent.offsets
+    return int(offsets[panel + 1] - offsets[panel])
+
+
+@inline
+def _gather_front(eq: Equations, panel: int) -> None:
+    """Give a front the panel's columns of the matrix, and what is left of its children's."""
+    panels, fronts, offsets = eq.pattern.panels, eq.fronts, eq.pattern.matrix.offsets
+    front, top = panels.fronts[panel], panels.columns[panel]
+    for place in range(front, front + row_start((_height_of(eq, panel) + TILE - 1) & -TILE)):
+        fronts[place] = 0.0
+    for own in range(top, panels.columns[panel + 1]):
+        for entry in range(offsets[own], offsets[own + 1]):
+            if panels.of_matrix[entry] >= 0:
+                place = front + row_start(panels.of_matrix[entry]) + TILE_SIZE * (own - top)
+                _add_block(fronts, place, columns_at(eq.matrix, entry))
+    for number in range(panels.children.offsets[panel], panels.children.offsets[panel + 1]):
+        child = panels.children.items[number]
+        places, first = panels.in_parent.items, panels.in_parent.offsets[child]
+        width = panels.columns[child + 1] - panels.columns[child]
+        for row in range(width, _height_of(eq, child)):
+            source = panels.fronts[child] + row_start(row)
+            target = front + row_start(places[first + row])
+            for column in range(width, row + 1):
+                block = _block_at(fronts, source + TILE_SIZE * column)
+                _add_block(fronts, target + TILE_SIZE * places[first + column], block)
+
+
+@inline
+def _take_off(fronts: Floats, front: int, row: int, column: int, first: int, end: int) -> Columns:
+    """The tile from this row on in one column, less what the columns `first` to `end` take off."""
+    tile, block = front + row_start(row), front + row_start(column)
+    rest = _tile_at(fronts, tile + TILE_SIZE * column)
+    for source in range(first, end):
+        rest = _less_product(rest, fronts, tile + TILE_SIZE * source, block + TILE_SIZE * source)
+    return rest
+
+
+@inline
+def _finish_column(eq: Equations, panel: int, column: int, first: int) -> None:
+    """The columns from `first` up to it have yet to take off their part."""
+    fronts, front, height = eq.fronts, eq.pattern.panels.fronts[panel], _height_of(eq, panel)
+    top, at = column & -TILE, front + TILE_SIZE * column
+    pivots = _take_off(fronts, front, top, column, first, column)
+    _put(fronts, at + row_start(top), pivots)
+    root = _inverse_root(_rows_at(fronts, at + row_start(column)))
+    _put(fronts, at + row_start(top), _times_transposed(pivots, root))
+    for row in range(top + TILE, height, TILE):
+        rest = _take_off(fronts, front, row, column, first, column)
+        _put(fronts, at + row_start(row), _times_transposed(rest, root))
+    entry = eq.pattern.factor.offsets[eq.pattern.panels.columns[panel] + column]
+    put_block(eq.factor, entry, _transposed(root))
+    for row in range(column + 1, height):
+        put_block(eq.factor, entry + row - column, _flushed(_block_at(fronts, at + row_start(row))))
 
 
 @called
-def _take_off(eq: Equations, tails: Ints, first: int, end: int, longest: int, least: int) -> None:
-    """Eliminate with the columns of one panel from `first` up to `end`.
-
-    Their rows with the tails from `longest` down to `least` are the columns that lose something.
-    The sum over the panel stays in registers, for two rows at once.
-    """
-    offsets, rows = eq.pattern.factor
-    bottom = offsets[end]
-    for pair in range(longest, 0, -2):
-        lower = max(pair - 1, 1)
-        for tail in range(longest, max(least, lower) - 1, -1):
-            upper, upper_sum, lower_sum = min(pair, tail), no_block(), no_block()
-            for source in range(first, end):
-                below = offsets[source + 1]
-                upper_sum = _plus_product(upper_sum, eq.factor, below - upper, below - tail)
-                lower_sum = _plus_product(lower_sum, eq.factor, below - lower, below - tail)
-            below = offsets[rows[bottom - tail] + 1]
-            entries = below - tails[rows[bottom - upper]], below - tails[rows[bottom - lower]]
-            _take_off_two(eq.factor, entries, (upper_sum, lower_sum))
+def _factorise_stretch(eq: Equations, stretch: int) -> None:
+    panels, fronts = eq.pattern.panels, eq.fronts
+    for panel in range(panels.firsts[stretch], panels.firsts[stretch + 1]):
+        _gather_front(eq, panel)
+        front, height = panels.fronts[panel], _height_of(eq, panel)
+        width = panels.columns[panel + 1] - panels.columns[panel]
+        for first in range(0, width, _AT_ONCE):
+            end = min(first + _AT_ONCE, width)
+            for column in range(first, end):
+                _finish_column(eq, panel, column, first)
+            for row in range(end & -TILE, height, TILE):
+                for column in range(end, min(row + TILE, height)):
+                    rest = _take_off(fronts, front, row, column, first, end)
+                    _put(fronts, front + row_start(row) + TILE_SIZE * column, rest)
 
 
-@called
-def _gather_panel(eq: Equations, tails: Ints, panel: int, begin: int, end: int) -> None:
-    """Give some of a panel's columns the matrix, less what all earlier panels take off."""
-    pattern, (offsets, rows) = eq.pattern, eq.pattern.factor
-    top = pattern.panels[panel]
-    for entry in range(offsets[top], offsets[top + 1]):
-        tails[rows[entry]] = offsets[top + 1] - entry
-    for own in range(begin, end):
-        _begin_column(eq, tails, own)
-    for place in range(pattern.sources.offsets[panel], pattern.sources.offsets[panel + 1]):
-        source, longest = pattern.sources.items[place], pattern.source_tails[place]
-        bottom = offsets[pattern.panels[source + 1]]
-        while longest and rows[bottom - longest] < begin:
-            longest -= 1
-        least = longest + 1
-        while least > 1 and rows[bottom - least + 1] < end:
-            least -= 1
-        if least <= longest:
-            _take_off(eq, tails, pattern.panels[source], pattern.panels[source + 1], longest, least)
-
-
-@called
-def _finish_panel(eq: Equations, tails: Ints, panel: int) -> None:
-    offsets, top = eq.pattern.factor.offsets, eq.pattern.panels[panel]
-    for own in range(top, eq.pattern.panels[panel + 1]):
-        first, height = offsets[own], offsets[own + 1] - offsets[own]
-        if own > top:
-            _take_off(eq, tails, top, own, height, height)
-        root = _inverse_root(eq.factor, first)
-        put_block(eq.factor, first, _transposed(root))
-        for entry in range(first + 1, first + height):
-            put_block(eq.factor, entry, _times_transposed(columns_at(eq.factor, entry), root))
-
-
-@called
+@inline
 def factorise(me: Member, eq: Equations) -> None:
-    """Panel by panel, each from the panels to its left.
-
-    Each half has a thread. In the cut they share out each panel's columns, and one finishes it.
-    """
-    panels, starts = eq.pattern.panels, eq.pattern.first_panels
+    """Each half has a thread, and then the first works out the cut."""
     for half in own_halves(me):
-        for panel in range(starts[half], starts[half + 1]):
-            _gather_panel(eq, eq.tails[half], panel, panels[panel], panels[panel + 1])
-            _finish_panel(eq, eq.tails[half], panel)
-    for panel in range(starts[CUT], starts[CUT + 1]):
-        barrier(me)
-        top, width = panels[panel], panels[panel + 1] - panels[panel]
-        for half in own_halves(me):
-            begin, end = top + half * width // HALVES, top + (half + 1) * width // HALVES
-            _gather_panel(eq, eq.tails[half], panel, begin, end)
-        barrier(me)
-        if me.rank == 0:
-            _finish_panel(eq, eq.tails[0], panel)
+        _factorise_stretch(eq, half)
     barrier(me)
+    if me.rank == 0:
+        _factorise_stretch(eq, as_index(CUT))
 
 
 @called

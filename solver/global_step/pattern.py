@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from almviz.solver.arrays import Flags, Floats, Groups, Ints, group_by
+from almviz.solver.arrays import Flags, Floats, Groups, Ints
 from almviz.solver.global_step.ordering import eliminated
+from almviz.solver.global_step.panels import Panels, plan_panels
 from almviz.solver.parallel.records import by_reference
 
 HALVES, CUT = 2, 2  # The three stretches of unknowns are the halves 0 and 1, and then the cut.
-_WIDEST_PANEL = 16  # columns. The square of so many blocks fits in the fastest cache.
 # A cut of more vertices than this is left out of the factor, whose cost grows with its cube.
 # Conjugate gradients then join the two sides.
 _LONGEST_CUT = 600
@@ -22,18 +22,13 @@ _LARGEST_PART = 8000  # vertices. A larger one gets a sparser factor if it is cu
 
 @by_reference
 class Pattern(NamedTuple):
-    """A panel is a run of columns of the factor that have the same rows below the run."""
-
     vertices: Ints  # (N,) of each unknown
     unknown_of: Ints  # (V,) or −1 for a vertex that is not free
     domain: Ints  # (N,) The factor joins no two unknowns of different domains.
     stretches: Ints  # (4,) the first unknown of each, and then N
     matrix: Groups  # the rows of each column, from the diagonal down
     factor: Groups  # the same for the factor
-    panels: Ints  # (P + 1,) the first column of each, and then N
-    first_panels: Ints  # (4,) of each stretch, and then P
-    sources: Groups  # of each panel, the earlier ones that have rows among its columns
-    source_tails: Ints  # for each of those, how many rows it has from the first such on
+    panels: Panels
 
 
 def build_pattern(rest: Floats, links: Ints, free: Flags) -> Pattern:
@@ -54,8 +49,8 @@ def build_pattern(rest: Floats, links: Ints, free: Flags) -> Pattern:
     unknown_of[vertices] = np.arange(count)
     matrix, factor = (_by_column(renumbered[pairs], count) for pairs in (links, blocks))
     stretches = np.searchsorted(stretch[order], np.arange(CUT + 2))
-    panels = _panels(factor, stretches)
-    return Pattern(vertices, unknown_of, domain[order], stretches, matrix, factor, *panels)
+    panels, factor = plan_panels(matrix, factor, stretches, domain[order])
+    return Pattern(vertices, unknown_of, domain[order], stretches, matrix, factor, panels)
 
 
 def _distinct(pairs: Ints, count: int) -> Ints:
@@ -102,21 +97,3 @@ def _dissected(places: Floats, links: Ints) -> tuple[Ints, Ints]:
         domain[is_own] = 2 * own_domain + half * is_parted
     lateness[stretch == CUT] = lateness.max() + 1
     return domain, lateness
-
-
-def _panels(factor: Groups, stretches: Ints) -> tuple[Ints, Ints, Groups, Ints]:
-    offsets, rows = factor
-    heights, own = np.diff(offsets), np.arange(len(offsets) - 1)
-    begins = np.isin(own, stretches)
-    begins[1:] |= (heights[:-1] != heights[1:] + 1) | (rows[offsets[:-2] + 1] != own[1:])
-    begins |= (own - np.maximum.accumulate(own * begins)) % _WIDEST_PANEL == 0
-    panels, panel_of = np.r_[own[begins], len(own)], np.cumsum(begins) - 1
-    # A panel's last column has just the rows below the panel.
-    lasts = panels[1:] - 1
-    sources = np.arange(len(lasts)).repeat(heights[lasts])
-    tails = np.cumsum(heights[lasts])[sources] - np.arange(len(sources))
-    targets = panel_of[rows[offsets[lasts + 1][sources] - tails]]
-    is_first = (targets != sources) & np.r_[True, targets[1:] != targets[:-1]][: len(targets)]
-    by_target = group_by(targets[is_first], np.flatnonzero(is_first), len(lasts))
-    by_panel = Groups(by_target.offsets, sources[by_target.items])
-    return panels, panels.searchsorted(stretches), by_panel, tails[by_target.items]

@@ -22,7 +22,6 @@ from almviz.solver.parallel.symbols import (
     REAL,
     TRUTH,
     WHOLE,
-    WIDTH,
     Symbol,
     value_of,
     writing_with,
@@ -33,9 +32,9 @@ from almviz.solver.parallel.tables import table_of
 class _Lanes(types.Type):  # type: ignore[misc]
     """Kernels can only hand them from one formula to another."""
 
-    def __init__(self, element: Any) -> None:
-        self.vector = ir.VectorType(element, WIDTH)
-        super().__init__(f"lanes_of_{element}")
+    def __init__(self, vector: Any) -> None:
+        self.vector = vector
+        super().__init__(f"{vector.count}_lanes_of_{vector.element}")
 
 
 @register_model(_Lanes)
@@ -84,7 +83,7 @@ def _typed(result: Any) -> tuple[Any, Any]:
         kind = types.BaseTuple.from_types(kinds, type(result))
         return kind, context.make_tuple(BUILDER.get(), kind, values)
     value = value_of(result)
-    return _NUMBERS.get(value.type) or _Lanes(value.type.element), value
+    return _NUMBERS.get(value.type) or _Lanes(value.type), value
 
 
 class _Written:

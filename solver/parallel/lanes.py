@@ -116,6 +116,18 @@ def put_lanes(array: Floats, line: int, column: int, lanes: Lanes) -> None:
         array[line, column] = lanes
 
 
+def run_at(array: Floats, first: int, length: int) -> Lanes:
+    """The numbers of a flat array from `first` on. More than WIDTH are good only for arithmetic."""
+    return array.run(first, length) if isinstance(array, Table) else array[first:][:length].copy()
+
+
+def put_run(array: Floats, first: int, lanes: Lanes) -> None:
+    if isinstance(array, Table):
+        array.put_run(first, lanes)
+    else:
+        array[first:][: len(lanes)] = lanes
+
+
 @formula
 def quad_from(first: int, end: int) -> Index:
     """The numbers from `first` on. Lanes that would reach `end` repeat the last one before it."""

@@ -181,13 +181,13 @@ def _kind_of(*operands: Any) -> Any:
     return _KINDS[max(map(rank, operands))]
 
 
-def value_of(operand: Any, kind: Any = None, *, as_lanes: bool = False) -> Any:
+def value_of(operand: Any, kind: Any = None, *, as_lanes: bool = False, width: int = WIDTH) -> Any:
     """LLVM's value for a symbol or a plain number, as a kind that is at least as wide."""
     builder, own, kind = BUILDER.get(), _kind_of(operand), kind or _kind_of(operand)
-    lanes = ir.VectorType(kind, WIDTH)
+    lanes = ir.VectorType(kind, width)
     if not isinstance(operand, Symbol):
         number = float(operand) if kind == REAL else int(operand)
-        return lanes([kind(number)] * WIDTH) if as_lanes else kind(number)
+        return lanes([kind(number)] * width) if as_lanes else kind(number)
     value = operand.value
     if own != kind:
         widen = builder.sitofp if own == WHOLE else builder.uitofp if kind == REAL else builder.zext
@@ -195,12 +195,13 @@ def value_of(operand: Any, kind: Any = None, *, as_lanes: bool = False) -> Any:
     if has_lanes(operand) or not as_lanes:
         return value
     first = builder.insert_element(lanes(None), value, LANE(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(LANE, WIDTH)(None))
+    return builder.shuffle_vector(first, first, ir.VectorType(LANE, width)(None))
 
 
 def _alike(*operands: Any, as_lanes: bool = False) -> list[Any]:
     kind, as_lanes = _kind_of(*operands), as_lanes or has_lanes(*operands)
-    return [value_of(operand, kind, as_lanes=as_lanes) for operand in operands]
+    width = next((operand.type.count for operand in operands if has_lanes(operand)), WIDTH)
+    return [value_of(operand, kind, as_lanes=as_lanes, width=width) for operand in operands]
 
 
 class Gathered(Symbol):

@@ -71,10 +71,10 @@ class Table:
         """Here and in `put_lanes`, the array is (N, M, WIDTH)."""
         return self.run(WIDTH * self._offset((line, column)))
 
-    def run(self, first: Any) -> Symbol:
+    def run(self, first: Any, length: int = WIDTH) -> Symbol:
         """The lanes that lie side by side from an offset on."""
-        whole = self._widened(BUILDER.get().load(self._run_at(first, WIDTH), align=1))
-        if self._dtype == "float64":
+        whole = self._widened(BUILDER.get().load(self._run_at(first, length), align=1))
+        if self._dtype.startswith("float"):
             return whole
         return Gathered((self._read(first + lane) for lane in range(WIDTH)), lambda: whole.value)
 
@@ -89,8 +89,12 @@ class Table:
         builder.store(values, place, 1)
 
     def put_lanes(self, line: Any, column: Any, lanes: Any) -> None:
-        place = self._run_at(WIDTH * self._offset((line, column)), WIDTH)
-        BUILDER.get().store(value_of(lanes, REAL, as_lanes=True), place, 8)
+        self.put_run(WIDTH * self._offset((line, column)), lanes)
+
+    def put_run(self, first: Any, lanes: Any) -> None:
+        builder, value = BUILDER.get(), value_of(lanes, REAL, as_lanes=True)
+        place = self._run_at(first, value.type.count)
+        builder.store(builder.fptrunc(value, place.type.pointee), place, 4)
 
     def prefetch(self, offset: Any) -> None:
         place = BUILDER.get().bitcast(self._address(offset), ir.IntType(8).as_pointer())
@@ -117,10 +121,11 @@ class Table:
 
     def _widened(self, value: Any) -> Symbol:
         builder, kind = BUILDER.get(), TRUTH if self._dtype == "bool" else WHOLE
-        if self._dtype == "float64":
-            return Symbol(value)
         widen = builder.sext if self._dtype.startswith("int") else builder.zext
-        kind = ir.VectorType(kind, WIDTH) if isinstance(value.type, ir.VectorType) else kind
+        if self._dtype.startswith("float"):
+            kind, widen = REAL, builder.fpext
+        if isinstance(value.type, ir.VectorType):
+            kind = ir.VectorType(kind, value.type.count)
         return Symbol((builder.trunc if self._dtype == "bool" else widen)(value, kind))
 
     def _write(self, offset: Any, new: Any) -> None:

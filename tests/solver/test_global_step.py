@@ -71,9 +71,9 @@ def test_the_step_solves_its_equations(parts, monkeypatch):
     matrix = flat(lower) + flat(lower * (own[:, None] != own)[..., None, None]).T
     factor = dense(eq.pattern.factor, eq.factor)
     factor[own, own] = np.linalg.inv(factor[own, own]).mT
-    domain = eq.pattern.domain.repeat(3)
+    domain, single = eq.pattern.domain.repeat(3), 4 * np.finfo(np.float32).eps
     kept = matrix * (domain[:, None] == domain)
-    assert np.abs(flat(factor) @ flat(factor).T - kept).max() < 1e-12 * np.abs(matrix).max()
+    assert np.abs(flat(factor) @ flat(factor).T - kept).max() < single * np.abs(matrix).max()
 
     links = solver._links
     assert min(len(links.hinges), links.row_count[0]) > 0
