@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from almviz.core.base.plugins import LOADED
 from almviz.core.run.warm_up import warm_up
+from almviz.solver.parallel import team
 from almviz.solver.settings.laws import LAWS
 from almviz.solver.settings.support import RULES
 
@@ -26,6 +27,12 @@ def _isolated(tmp_path, monkeypatch):
         table.update(entries)
     LOADED.clear()
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("almviz")]
+
+
+@pytest.fixture
+def whole_team(monkeypatch):
+    """Busy cores do not make a team work on one thread."""
+    monkeypatch.setattr(team, "_STARVED", 0.0)
 
 
 def pytest_addoption(parser):

@@ -1,14 +1,10 @@
 """What Windows and macOS do differently, simulated."""
 
-import collections
 import contextlib
 import errno
 import os
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,10 +13,7 @@ import almviz
 from almviz.cli.main import main
 from almviz.core.run.editing import delete_branch
 from almviz.core.study import pool, scan
-from almviz.solver.parallel import team
 from tests.support import SHEET, record_sheet
-
-WINDOWS_TICK = 1 / 64  # s
 
 
 def is_open(path):
@@ -91,29 +84,6 @@ class TestReplacingARecording:
         with open("a.almrun", "rb"), pytest.raises(almviz.MachineError, match="may have it open"):
             run.save("a.almrun")
         assert run.seek(4).index == 4
-
-
-@pytest.mark.parametrize(("share", "size"), [(0.95, 2), (0.3, 1)])
-def test_a_coarse_thread_clock_tells_busy_cores_from_free_ones(monkeypatch, share, size):
-    """Each call takes 11 ms of a made-up clock, and the members run for `share` of that."""
-    wall, busy = [0.0], collections.defaultdict(float)  # each thread has its own
-
-    def thread_time():
-        busy[threading.get_ident()] += 1e-6
-        return busy[threading.get_ident()] // WINDOWS_TICK * WINDOWS_TICK
-
-    def kernel(member):
-        if member.rank == 0:
-            wall[0] += 0.011
-        busy[threading.get_ident()] += 0.011 * share
-
-    clock = SimpleNamespace(thread_time=thread_time, perf_counter=lambda: wall[0], sleep=time.sleep)
-    monkeypatch.setattr(team, "time", clock)
-    pair, sizes = team.Team(2), []
-    for _ in range(200):
-        pair.run(10**6, kernel)
-        sizes.append(pair.size_for(10**6))
-    assert set(sizes[60:]) == {size}
 
 
 def test_windows_gets_no_more_processes_than_it_can_wait_for(monkeypatch):

@@ -11,11 +11,11 @@ import numpy as np
 
 from almviz.solver.arrays import Floats, Ints
 from almviz.solver.geometry.angles import atan2
-from almviz.solver.geometry.closest import load_pair
+from almviz.solver.geometry.closest import Pair, load_pair
 from almviz.solver.material.batches import Batches, Corners, Sums, pack_corners
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.jit import inline
-from almviz.solver.parallel.lanes import Index, Lanes, lanes_at, least, where
+from almviz.solver.parallel.jit import NO, YES, inline, kernel
+from almviz.solver.parallel.lanes import Index, Lanes, lanes_at, least, put_lanes, where
 from almviz.solver.parallel.records import by_reference
 from almviz.solver.vectors import (
     Vector,
@@ -67,14 +67,26 @@ def hinge_corners(bending: Bending, batches: Batches) -> Hinges:
 
 def at_rest_in(hinges: Hinges, batches: Batches, pose: Floats, factor: float) -> Hinges:
     """The same hinges with the angles of this pose, and their stiffness times `factor`."""
+    bent = Hinges(*(corners._replace(values=factor * corners.values) for corners in hinges))
+    _note_angles(bent, batches, pose)
+    return bent
 
-    def bent(corners: Corners, own_place: int) -> Corners:
-        x = list(pose[corners.others.transpose(1, 0, 2)])
-        x.insert(own_place, pose[batches.vertices[:, 0].repeat(np.diff(corners.offsets), axis=0)])
-        values = np.stack([factor * corners.values[:, _STIFFNESS], _angles(*x)], axis=1)
-        return corners._replace(values=values)
 
-    return Hinges(bent(hinges.ends, 0), bent(hinges.tips, 2))
+@formula
+def _note_angle(corners: Corners, line: int, pose: Floats, own: Vector, is_tip: bool) -> None:
+    a, b, c = (points_at(pose, corners.others, line, k) for k in range(3))
+    put_lanes(
+        corners.values, line, _REST_ANGLE, _angle(where(is_tip, (a, b, own, c), (own, a, b, c)))
+    )
+
+
+@kernel
+def _note_angles(hinges: Hinges, batches: Batches, pose: Floats) -> None:
+    for batch in range(len(batches.sizes)):
+        own = points_at(pose, batches.vertices, batch, 0)
+        for is_tip, corners in ((NO, hinges.ends), (YES, hinges.tips)):
+            for line in range(corners.offsets[batch], corners.offsets[batch + 1]):
+                _note_angle(corners, line, pose, own, is_tip)
 
 
 def _angles(*x: Floats) -> Floats:
@@ -84,13 +96,15 @@ def _angles(*x: Floats) -> Floats:
     return np.arctan2(sines, np.linalg.norm(edge, axis=-1) * cosines)
 
 
-@formula
-def bending_energy(bending: Bending, pose: Floats, hinge: Index) -> Lanes:
-    x = load_pair(pose, bending.hinges, hinge)
+def _angle(x: Pair) -> Lanes:
     edge, first = sub(x[1], x[0]), sub(x[2], x[0])
     left, right = cross(edge, first), cross(sub(x[3], x[0]), edge)
-    angle = atan2(norm(edge) * dot(right, first), dot(left, right))
-    bend = abs(angle - bending.rest_angle[hinge])
+    return atan2(norm(edge) * dot(right, first), dot(left, right))
+
+
+@formula
+def bending_energy(bending: Bending, pose: Floats, hinge: Index) -> Lanes:
+    bend = abs(_angle(load_pair(pose, bending.hinges, hinge)) - bending.rest_angle[hinge])
     bend = least(bend, 2.0 * math.pi - bend)
     return 0.5 * bending.stiffness[hinge] * bend * bend
 

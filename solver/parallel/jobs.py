@@ -14,12 +14,12 @@ from numba.extending import intrinsic
 
 from almviz.solver.parallel.intrinsics import add_atomically, give_way, read_atomically, relax
 from almviz.solver.parallel.jit import Function, called, is_compiled, kernel
-from almviz.solver.parallel.member import DISBANDED, LINE, SPINS, Member, wait_until
+from almviz.solver.parallel.member import DISBANDED, LINE, Member, wait_until
 
 # The first member's line of the mail.
 _FUNCTION, _ARGUMENTS, _SIZE, _RECIPROCAL, _FAILURES, IS_DISMISSED = range(6)
 _POSTED, _DONE = 0, LINE // 2  # Each helper's line counts its jobs.
-_PATIENCE = 4000  # polls for the next job, which is about 2 ms
+_PATIENCE, _PAUSES = 4000, 12  # polls for the next job, and pauses after each: about 2 ms in all
 
 _WORD, _POINTER = ir.IntType(64), cgutils.voidptr_t
 _JOB = ir.FunctionType(cgutils.bool_t, [_POINTER, _POINTER])  # of a member and the arguments
@@ -137,6 +137,6 @@ def serve(me: Member) -> None:
             add_atomically(mail, own + _DONE, 1)
             polls = 0
         polls += 1
-        for _ in range(SPINS // 8):
+        for _ in range(_PAUSES):
             relax()
         give_way()

@@ -22,7 +22,7 @@ NOTES = 7
 _QUEUE = ROWS + 2 * WIDTH
 LINE = 16  # array slots between two members' entries, so that each has its own cache line
 _TAKEN = LINE // 2
-SPINS = 100  # how often a waiting member polls before it offers its core to other threads
+_SPINS = 500  # how often a waiting member polls before it offers its core to other threads
 DISBANDED = 1 << 62  # an arrival count that opens every barrier, for use after an error
 
 
@@ -151,11 +151,13 @@ def _wait_for_all(me: Member) -> None:
 
 @inline
 def wait_until(me: Member, counts: Ints, place: int, least: int) -> None:
+    if read_atomically(counts, place) >= least:
+        return
     spins, began = 0, ticks()
     while read_atomically(counts, place) < least:
         spins += 1
         relax()
-        if spins > SPINS:
+        if spins > _SPINS:
             give_way()
     me.waited[0] += ticks() - began
 

@@ -21,7 +21,7 @@ from almviz.solver.parallel.member import Member, among, new_members
 
 Result = TypeVar("Result")
 
-_LEAST_SHARE = 2500  # rows and vertices for each member; with fewer, barriers cost too much
+_LEAST_SHARE = 1000  # rows and vertices for each member; with fewer, sharing costs too much
 # When other programs have the cores, every barrier waits for a turn, and one thread is faster.
 # Alone, the first member would take at most the team's size times as long as it now works.
 _STARVED = 0.8  # The team is starved if that is less than this share of its calls' time.

@@ -60,6 +60,12 @@ class Model:
     edge_tree: Tree
 
     @functools.cached_property
+    def is_tethered(self) -> bool:
+        """Whether any triangle has both a vertex that can move and one that cannot."""
+        can_move = self.moving[self.surface.triangles]
+        return bool((can_move.any(axis=1) != can_move.all(axis=1)).any())
+
+    @functools.cached_property
     def sweep_cost(self) -> int:
         """About how many rows cost as much as one sweep's elements."""
         batches = self.material.batches

@@ -38,6 +38,7 @@ from almviz.solver.stepping.workspace import Workspace
 
 # Rows and vertices times lines in one kernel call: some tens of ms, so that a step can be stopped.
 _WORK_PER_CALL = 4_000_000
+_FOR_BARRIERS = 3  # Sweeps have so many that a second thread needs this many times the usual work.
 _MOST_SWEEPS_TO_CALM = 8  # A row that comes and goes would keep a step from ever being calm.
 
 _NO_NEWTON_STEP = sealed(NO_NEWTON_STEP)
@@ -288,7 +289,9 @@ class Step:
         before = contents_of(work.poses, rows) if self.law.plain else None
         try:
             began = time.perf_counter()
-            done = self.team.run(self._size, walk, self.law, work, lines, may_redetect)
+            done = self.team.run(
+                self._size // _FOR_BARRIERS, walk, self.law, work, lines, may_redetect
+            )
             self._walking += time.perf_counter() - began
         except BaseException:
             self._workspace.spoil()

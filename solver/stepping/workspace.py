@@ -1,23 +1,22 @@
 """What steps share to save time: threads, arrays and candidate pairs. No result depends on it."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from almviz.solver.arrays import Floats
 from almviz.solver.contact.candidates import Candidates, Found, build_candidates
-from almviz.solver.contact.detect import ROWS_PER_QUERY, detect_pairs
+from almviz.solver.contact.detect import detect_pairs
 from almviz.solver.contact.law import Law, law_of
 from almviz.solver.contact.metric import Compliance
 from almviz.solver.contact.rows import ASLEEP, NO_KEYS, Rows
 from almviz.solver.contact.shapes import NO_SHAPE_ROWS, detect_shape_rows
+from almviz.solver.contact.skin import growth, includes_rows_of, skin_for
 from almviz.solver.contact.truncation import Travel, new_travel
 from almviz.solver.errors import StepError
 from almviz.solver.global_step.newton import GlobalStep
 from almviz.solver.global_step.rigid import RigidWork, new_rigid_work
 from almviz.solver.material.batches import SUMS
-from almviz.solver.parallel.jit import kernel
 from almviz.solver.parallel.lanes import WIDTH
 from almviz.solver.parallel.records import sealed
 from almviz.solver.parallel.team import Team
@@ -27,14 +26,9 @@ from almviz.solver.setup.model import Model
 from almviz.solver.stepping.accuracy import ErrorScales, error_scales
 from almviz.solver.stepping.pacing import gravity_scale
 from almviz.solver.stepping.phases import Schedule, schedule_of
-from almviz.solver.vectors import dot, load, sub
 
-_LEAST_SKIN, _MOST_SKIN = 0.1, 0.6  # of the reach; a thicker one has too many pairs to pay
-_SAFE = 0.49  # of the skin, which two vertices share
 _MOSTLY = 0.75  # of the candidates
 _KEPT_BYTES = 16 << 20
-_STEPS = 4  # that a skin should last
-_ROOM = 1.1  # for the pace to grow
 
 
 class _Search(NamedTuple):
@@ -133,13 +127,12 @@ class Workspace:
             return self._kept
         # If few rows sleep, bands spare nothing, and only scatter each vertex's rows in memory.
         nearest = reach if self._kept and _is_mostly_awake(self._kept.rows) else settings.margin
-        rows = len(self._kept.keys) / _growth(self._kept.skin, reach) if self._kept else 0.0
+        rows = len(self._kept.keys) / growth(self._kept.skin, reach) if self._kept else 0.0
         self._kept = None  # frees its memory before the search
         # A rigid shape's rows are with its nearest triangle, so they are found anew in each step.
         skin = 0.0
         if velocities is not None and not (self.plain or model.shapes):
-            of_rows = rows / (rows + ROWS_PER_QUERY * len(model.movers) + 1.0)
-            skin = _skin_for(settings.dt * velocities, reach, of_rows)
+            skin = skin_for(model, pose, settings.dt * velocities, reach, rows)
         try:
             found = self._detect(search, pose, skin)
         except StepError:  # There are too many pairs, but perhaps only with the skin.
@@ -154,7 +147,7 @@ class Workspace:
         """Whether the kept pairs include every row of this pose."""
         if self.plain or search != self._search:
             return False
-        return not search.has_contact or _farthest(pose, kept.pose) <= _SAFE * kept.skin
+        return not search.has_contact or includes_rows_of(search.model, kept, pose, search.reach)
 
     def _detect(self, search: _Search, pose: Floats, skin: float) -> Found:
         if not search.has_contact:
@@ -168,30 +161,3 @@ class Workspace:
 
 def _is_mostly_awake(rows: Rows) -> bool:
     return bool(np.count_nonzero(rows.idle != ASLEEP) > _MOSTLY * len(rows.idle))
-
-
-def _growth(skin: float, reach: float) -> float:
-    """How many times as many pairs a search finds with this skin."""
-    return (1.0 + skin / reach) ** 3
-
-
-def _skin_for(pace: Floats, reach: float, of_rows: float) -> float:
-    """`pace` is how far each vertex is likely to go in a step, (V, 3) m.
-
-    A skin must last for as many steps as it makes a search dearer. The share `of_rows` of that cost
-    grows with the pairs.
-    """
-    for_one_step, thickest = _farthest(pace, np.zeros(pace.shape)) / _SAFE, _MOST_SKIN * reach
-    skin = min(max(_STEPS * for_one_step, _LEAST_SKIN * reach), thickest)
-    cost = 1.0 + of_rows * (_growth(skin, reach) - 1.0)
-    return skin if _ROOM * cost * for_one_step <= skin else 0.0
-
-
-@kernel
-def _farthest(pose: Floats, other: Floats) -> float:
-    """How far a vertex is from itself in another pose, at most, m; infinite if that is NaN."""
-    most = 0.0
-    for vertex in range(len(pose)):
-        move = sub(load(pose, vertex), load(other, vertex))
-        most = max(most, dot(move, move) if dot(move, move) >= 0.0 else math.inf)
-    return math.sqrt(most)

@@ -95,12 +95,12 @@ def test_the_step_solves_its_equations(parts, monkeypatch):
     assert solver.found.work[0] == pytest.approx(force @ found)
 
 
+@pytest.mark.usefixtures("whole_team")
 @pytest.mark.parametrize("parts", PARTS)
 def test_any_number_of_threads_gives_the_same_bits(parts, monkeypatch):
     for name, value in PARTS[parts].items():
         monkeypatch.setattr(pattern, name, value)
     monkeypatch.setattr(team, "_LEAST_SHARE", 1)
-    monkeypatch.setattr(team, "_STARVED", 0.0)
     runs = [Run(mixed_scene(), threads=count) for count in (1, 2, 3)]
     for _ in range(8):
         first, *others = (run.step() for run in runs)

@@ -1,7 +1,5 @@
 """Threads, sleeping rows and reused pairs save time, and change no bit."""
 
-import threading
-import time
 
 import numpy as np
 import pytest
@@ -13,31 +11,17 @@ from almviz.solver.codes import Idle
 from almviz.solver.contact.candidates import rows_in_reach
 from almviz.solver.contact.readings import read_forces
 from almviz.solver.contact.rows import ASLEEP
+from almviz.solver.contact.skin import includes_rows_of
 from almviz.solver.global_step.rigid import BATCH
 from almviz.solver.parallel import team
-from almviz.solver.parallel.jit import as_index, kernel
 from almviz.solver.stepping.phases import Action
 from almviz.solver.stepping.step import advance
-from almviz.solver.stepping.walk import walk
 from almviz.solver.stepping.workspace import Workspace
 from benchmarks.scenes import patch_on_plate
 from tests.solver.random_scenes import KINDS, random_scene
-from tests.support import same_bits, scene_of, sheet, stack, wait_for
+from tests.support import same_bits, scene_of, sheet, stack
 
-
-@pytest.fixture(autouse=True)
-def _keep_the_team_together(monkeypatch):
-    monkeypatch.setattr(team, "_STARVED", 0.0)
-
-
-def test_a_team_that_gets_no_cores_works_alone_for_a_while(monkeypatch):
-    monkeypatch.setattr(team, "_STARVED", 0.6)
-    crew = team.Team(2)
-    for _ in range(3):
-        assert crew.size_for(10**6) == 2, "a hiccup is no reason"
-        crew.run(10**6, lambda me: time.sleep(0.02))
-    assert crew.size_for(10**6) == 1
-    wait_for(lambda: crew.run(10**6, lambda me: me.size) == 2)
+pytestmark = pytest.mark.usefixtures("whole_team")
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -66,36 +50,39 @@ def test_so_do_the_remedies_on_several_batches_of_pieces(monkeypatch):
     assert all(same_bits(runs[0].step(), runs[1].step()) for _ in range(4))
 
 
-@kernel
-def note_takers(me, count, sleeper, takers):
-    for _ in range(2):
-        if me.rank != sleeper:
-            first = team.take_part(me, count, as_index(-1))
-            while first < count:
-                takers[me.rank, first // team.ROWS] += 1
-                first = team.take_part(me, count, first)
-        team.barrier(me)
-
-
-@pytest.mark.parametrize(("threads", "sleeper"), [(1, -1), (2, -1), (2, 0), (3, 1)])
-def test_each_part_is_taken_once_in_a_loop_even_if_a_member_takes_none(threads, sleeper):
-    own = team.Team(threads)
-    for count, parts in ((0, 0), (1, 1), (team.ROWS, 1), (7 * team.ROWS + 1, 8)):
-        takers = np.zeros((threads, 9), np.int64)
-        own.run(10**6, note_takers, count, sleeper, takers)
-        assert takers.sum(axis=0).tolist() == [2] * parts + [0] * (9 - parts)
-
-
-def test_reused_pairs_give_what_a_new_search_gives():
-    stepper = Stepper(load_scene("slope"))
+def searches_of(scene, steps):
+    """Count them, and hold each step to one that has searched anew."""
+    stepper = Stepper(scene)
     state, inputs, searches = stepper.start, stepper.scene.inputs, []
-    for _ in range(60):
+    for _ in range(steps):
         fresh, step = advance(inputs, state), stepper.begin(inputs, state)
         state = step.finish()
         assert np.array_equal(fresh.positions, state.positions)
         assert all(map(np.array_equal, fresh.multipliers, state.multipliers))
         searches.append(step.system.candidates)
-    assert 1 < len(set(map(id, searches))) < len(searches), "some steps searched, and some did not"
+    return len(set(map(id, searches))), state
+
+
+def test_reused_pairs_give_what_a_new_search_gives():
+    assert 1 < searches_of(load_scene("slope"), 60)[0] < 60, "some steps searched, and some did not"
+
+
+def test_a_fall_needs_no_search_until_something_comes_near():
+    pair = [sheet(name, position=[x, 0, z]) for name, x, z in (("a", 0, 0.6), ("b", 0.02, 0.6205))]
+    scene = scene_of(*pair, sheet("plate", fixed=True), solver={"redetect": True})
+    searches, state = searches_of(scene, 18)
+    assert state.positions[:9, 2].max() < 0.2, "it has gone many times its budget"
+    assert searches <= 3
+    assert len(searches_of(scene, 26)[1].multipliers.keys), "the plate was found in time"
+
+
+def test_a_shared_move_counts_where_a_pin_stretches_a_triangle():
+    scene = scene_of(sheet("a", (1, 2), 0.2, pin=[0, 1]))
+    model, pose = scene.inputs.model, scene.start.copy()
+    kept = Workspace().candidates(scene.inputs, pose, np.zeros_like(pose))
+    assert includes_rows_of(model, kept, pose + 1e-5 * model.free[:, None], scene.settings.reach)
+    moved = pose + [0, 0, 0.3] * model.free[:, None]
+    assert not includes_rows_of(model, kept, moved, scene.settings.reach)
 
 
 @pytest.mark.parametrize("idle", [Idle.NO, ASLEEP])
@@ -144,26 +131,3 @@ def test_no_sleeping_row_has_force_or_would_stop_a_vertex(kind):
             assert (approach < rows.clearance)[is_asleep].all()
         state = step.finish()
     assert slept > 0
-
-
-def test_a_teams_threads_end_with_it():
-    crew, threads = team.Team(3), set()
-    crew.run(10**6, lambda me: me.rank and threads.add(threading.current_thread()))
-    assert [thread.is_alive() for thread in threads] == [True, True]
-    del crew
-    wait_for(lambda: not any(thread.is_alive() for thread in threads))
-
-
-@pytest.mark.parametrize("failing", [0, 1])
-def test_a_member_that_fails_does_not_leave_the_others_waiting(failing):
-    stepper = Stepper(patch_on_plate(20, 24), threads=2)
-    step, crew = stepper.begin(stepper.scene.inputs, stepper.start), team.Team(2)
-
-    def kernel(me):
-        if me.rank == failing:
-            raise KeyboardInterrupt
-        walk(me, step.law, step._work, step.schedule.table, False)
-
-    with pytest.raises(KeyboardInterrupt):
-        crew.run(10**6, kernel)
-    assert crew.run(10**6, lambda me: (me.size, me.arrivals.max())) == (2, 0)

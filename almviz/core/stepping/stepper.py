@@ -30,6 +30,7 @@ from almviz.solver.stepping.workspace import Workspace
 
 # A step that has not converged after this share of its iterations is cheaper to take as two.
 _PATIENCE = 0.25
+_SWITCHES_OF_THE_START = ("auto", "contact", "margin", "hard_gap", "filter_rings", "rest_exclusion")
 
 
 def _more_steps(step: Step, checkpoint: Checkpoint) -> int | None:
@@ -74,13 +75,14 @@ class Stepper:
         self._workspace = Workspace(threads, plain=plain)
         self.team = self._workspace.team
         self._planned: tuple[Inputs, State, list[int]] | None = None  # with each step's sweeps
-        self._start_problems = functools.lru_cache(8)(functools.partial(problems_of_start, scene))
+        self._start_problems: dict[tuple[object, ...], tuple[Problem, ...]] = {}
 
     def start_problems(self, settings: Settings) -> tuple[Problem, ...]:
         """Say what is wrong before the first step."""
-        # No other switch matters.
-        names = ("auto", "contact", "margin", "hard_gap", "filter_rings", "rest_exclusion")
-        return self._start_problems(replace(STUDY, **{n: getattr(settings, n) for n in names}))
+        own = {name: getattr(settings, name) for name in _SWITCHES_OF_THE_START}
+        if (key := tuple(own.values())) not in self._start_problems:
+            self._start_problems[key] = problems_of_start(self.scene, replace(STUDY, **own))
+        return self._start_problems[key]
 
     def begin(self, inputs: Inputs, state: State, *, reads: bool = False) -> Step:
         """Begin a step. The one that was begun before is spoiled, and raises if it is used."""
