@@ -69,7 +69,8 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            # numba would first load all that it needs to compile, which takes half a second.
+            return self._load_overload(signature, context)
         except Exception:  # Unpickling a damaged file can raise nearly anything.
             with contextlib.suppress(OSError):
                 self.flush()

@@ -90,7 +90,7 @@ def test_a_teams_threads_end_with_it():
     wait_for(lambda: not any(thread.is_alive() for thread in threads))
 
 
-@pytest.mark.parametrize("least_tests", [8_000, 20_000, 10**7])
+@pytest.mark.parametrize("least_tests", [20_000, 40_000, 10**7])
 def test_the_judge_finds_the_same_on_any_threads_even_where_it_gives_up(least_tests, monkeypatch):
     monkeypatch.setattr(team, "_LEAST_SHARE", 1)
     for module, each in ((crossing, "_TESTS_PER_EDGE"), (passages, "_TESTS_PER_PROBE")):
