@@ -4,12 +4,13 @@ numba's own parallel loops would double the time to compile, and its default thr
 when two threads of the program use it at once. No result depends on who does which part.
 """
 
+import contextlib
 import os
 import sys
 import threading
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 import numba
@@ -39,11 +40,22 @@ class _Alone(threading.local):
 
 
 _ALONE = _Alone()
+_core_is_wanted = threading.Event()
 
 
 def usable_cores() -> int:
     cores = getattr(os, "sched_getaffinity", None)
     return len(cores(0)) if cores else os.cpu_count() or 1
+
+
+@contextlib.contextmanager
+def sparing_a_core() -> Iterator[None]:
+    """Teams leave a core to this thread meanwhile. Else all would wait for one who lost it."""
+    _core_is_wanted.set()
+    try:
+        yield
+    finally:
+        _core_is_wanted.clear()
 
 
 @kernel
@@ -83,12 +95,13 @@ class Team:
         self._leaders: dict[int, Member] = {}  # the first member, by the size of the team
         self._helpers: list[_Helper] = []
         weakref.finalize(self, _dismiss, self._helpers)
+        self._at_work, self._sparing = self.threads, max(min(self.threads, usable_cores() - 1), 1)
         self._rests_until, self._strikes, self._spans = 0.0, 0.0, 0.0
         self._sampled, self._alone = 0.0, 0.0  # s of calls, and that they would take on one thread
 
     def size_for(self, work: int) -> int:
         """Return how many members `work` gets. The answer holds until the next `run` has ended."""
-        return 1 if self._rests_until else min(max(work // _LEAST_SHARE, 1), self.threads)
+        return min(max(work // _LEAST_SHARE, 1), self._at_work)
 
     def run(
         self, work: int, kernel: Callable[..., Result], *arguments: Any, most: int = sys.maxsize
@@ -98,10 +111,16 @@ class Team:
         Return the first member's result.
         """
         size = min(self.size_for(work), most)
-        if size == 1:
-            if self._rests_until and time.perf_counter() > self._rests_until:
-                self._rests_until = 0.0
-            return kernel(_ALONE.member, *arguments)
+        result = (
+            kernel(_ALONE.member, *arguments) if size == 1 else self._lead(size, kernel, arguments)
+        )
+        if time.perf_counter() < self._rests_until:
+            self._at_work = 1
+        else:
+            self._at_work = self._sparing if _core_is_wanted.is_set() else self.threads
+        return result
+
+    def _lead(self, size: int, kernel: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
         leader = self._leaders[size] if size in self._leaders else self._gather(size)
         helpers, leader.waited[0] = self._helpers[: size - 1], 0.0
         for helper in helpers:

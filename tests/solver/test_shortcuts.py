@@ -1,6 +1,5 @@
 """Threads, sleeping rows and reused pairs save time, and change no bit."""
 
-
 import numpy as np
 import pytest
 

@@ -31,6 +31,7 @@ from almviz.core.run.run import Run
 from almviz.core.run.vertex_history import POSITION
 from almviz.record.errors import InputError, RunError
 from almviz.record.files.guard import Protection
+from almviz.solver.parallel.team import sparing_a_core
 from almviz.solver.stepping.step import Checkpoint
 from almviz.view.flights import fly_to_spot
 from almviz.view.options import Scope, Spot, ViewOptions
@@ -282,9 +283,11 @@ class Session(QObject):
         if status.playing and began >= self._panels_due:
             # The panels catch up in a turn of their own, so that input can come in between.
             self._panels_due = math.inf
-            self.panels_wanted.emit()
+            with sparing_a_core():
+                self.panels_wanted.emit()
         elif status is not self.status or has_arrived:
-            self._take(status)
+            with sparing_a_core():
+                self._take(status)
             if has_arrived:
                 self._arrive()
         took = (ended := time.perf_counter()) - began
