@@ -11,7 +11,7 @@ from benchmarks.result import Result, at_most, shown
 from benchmarks.scenes import garments
 
 _SCALING_CELLS = (31, 99, 315)  # They give 1,024, 10,000 and 99,856 vertices.
-_SCALING_FRAMES = 5  # The cloth lands in the fourth.
+_SCALING_FRAMES = 10  # The cloth lands in the fourth, and then begins to fold.
 _SCALED = """
 import time
 from almviz.core.run.run import Run

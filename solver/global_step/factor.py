@@ -31,7 +31,7 @@ from almviz.solver.vectors import ZERO, Vector, add, dot, scale, sub
 
 _LEAST_PIVOT = 1e-12  # of the block's trace. Only rounding, or a crushed solid, leaves less.
 _ACROSS = TILE * WIDTH
-_AT_ONCE = 16  # columns that are eliminated together. A tile of so many fits in the fastest cache.
+_AT_ONCE = 32  # columns that are eliminated together. A tile of so many fits in the fastest cache.
 _FLUSH = 1e-20  # To add this and take it off leaves no subnormal single, which would be slow.
 
 

@@ -11,9 +11,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, cast
-
-import numba
+from typing import Any, TypeVar
 
 from almviz.solver.parallel.intrinsics import ticks
 from almviz.solver.parallel.jit import is_compiled, kernel
@@ -62,6 +60,13 @@ def sparing_a_core() -> Iterator[None]:
 def _now() -> int:
     now: int = ticks()
     return now
+
+
+def compile_teamwork() -> None:
+    (dismissed,) = new_members(1)
+    dismissed.mail[IS_DISMISSED] = True
+    serve(dismissed)
+    _now()
 
 
 class _Helper:
@@ -138,8 +143,7 @@ class Team:
         return result
 
     def _gather(self, size: int) -> Member:
-        # A helper could not report that its kernel fails to compile, and would be waited for.
-        cast(Any, serve).compile((numba.typeof(self._members[0]),))
+        compile_teamwork()  # A helper could not report a failure of that, and would be waited for.
         for member in self._members[len(self._helpers) + 1 : size]:
             self._helpers.append(_Helper(member))
         self._leaders[size] = among(self._members[0], size)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from almviz.core.run.run import Run
-from almviz.solver.global_step import newton, ordering, pattern
+from almviz.solver.global_step import factor, newton, ordering, pattern
 from almviz.solver.parallel import team
 from almviz.solver.stepping.step import Step
 from almviz.solver.stepping.workspace import Workspace
@@ -32,6 +32,18 @@ def dense(groups, blocks):
 
 def flat(whole):
     return whole.transpose(0, 2, 1, 3).reshape(3 * len(whole), -1)
+
+
+def assert_factor_is_of_its_matrix(eq):
+    """Returns the matrix, and the part of it that the factor joins."""
+    lower, own = dense(eq.pattern.matrix, eq.matrix), np.arange(len(eq.pattern.vertices))
+    matrix = flat(lower) + flat(lower * (own[:, None] != own)[..., None, None]).T
+    root = dense(eq.pattern.factor, eq.factor)
+    root[own, own] = np.linalg.inv(root[own, own]).mT
+    domain, single = eq.pattern.domain.repeat(3), 4 * np.finfo(np.float32).eps
+    kept = matrix * (domain[:, None] == domain)
+    assert np.abs(flat(root) @ flat(root).T - kept).max() < single * np.abs(matrix).max()
+    return matrix, kept
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -67,14 +79,7 @@ def test_the_step_solves_its_equations(parts, monkeypatch):
     force = eq.force[:count, 0, :3].ravel().copy()
     solver.find(*parts, 0.0, step.team)
 
-    lower, own = dense(eq.pattern.matrix, eq.matrix), np.arange(count)
-    matrix = flat(lower) + flat(lower * (own[:, None] != own)[..., None, None]).T
-    factor = dense(eq.pattern.factor, eq.factor)
-    factor[own, own] = np.linalg.inv(factor[own, own]).mT
-    domain, single = eq.pattern.domain.repeat(3), 4 * np.finfo(np.float32).eps
-    kept = matrix * (domain[:, None] == domain)
-    assert np.abs(flat(factor) @ flat(factor).T - kept).max() < single * np.abs(matrix).max()
-
+    matrix, kept = assert_factor_is_of_its_matrix(eq)
     links = solver._links
     assert min(len(links.hinges), links.row_count[0]) > 0
     padded = np.pad(matrix, (0, 3))
@@ -93,6 +98,16 @@ def test_the_step_solves_its_equations(parts, monkeypatch):
     before, after = (f @ np.linalg.solve(kept, f) for f in (force, left))
     assert after <= newton._LEFT**2 * before
     assert solver.found.work[0] == pytest.approx(force @ found)
+
+
+def test_a_wide_panel_is_eliminated_in_several_turns():
+    slab = {"name": "slab", "block": {"cells": [7, 6, 6], "size": [0.2, 0.2, 0.2]}, "pin": [0]}
+    scene = default_scene_of(slab)
+    step = Step(scene.inputs, scene.first_state, workspace := Workspace())
+    step.settle(most=1)
+    eq = workspace.global_step(step.model)._equations
+    assert np.diff(eq.pattern.panels.columns).max() > factor._AT_ONCE
+    assert_factor_is_of_its_matrix(eq)
 
 
 @pytest.mark.usefixtures("whole_team")

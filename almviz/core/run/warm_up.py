@@ -12,6 +12,8 @@ from numba.core import event
 
 from almviz.core.run.run import Run
 from almviz.core.scene.file import DEFAULT_SCENE, load_scene
+from almviz.solver.material.bending import at_rest_in
+from almviz.solver.parallel.team import compile_teamwork
 
 COMPILING = "Compiling the solver. This happens once, and takes under a minute."
 
@@ -36,7 +38,8 @@ def on_first_compile(notify: Callable[[], None]) -> Iterator[None]:
 def warm_up() -> None:
     """Switches are data to the kernels, so three frames and their judge call all of them.
 
-    Only the search around another solver's shapes waits until a scene has such.
+    That scene is too small for a team, and has no damping. Only the search around another solver's
+    shapes waits until a scene has such.
     """
     run = Run(load_scene(DEFAULT_SCENE))
     run.step()
@@ -46,6 +49,9 @@ def warm_up() -> None:
     run.change({"setting": "sound"})
     run.step()
     run.branch.problems(run.scene)
+    compile_teamwork()
+    model = run.inputs.model
+    at_rest_in(model.damping.hinges, model.material.batches, model.rest.copy(), 1.0)
 
 
 if __name__ == "__main__":
