@@ -155,8 +155,8 @@ def _find_pairs(me: Member, search: _Search) -> None:
     """The queries are the quads of edges, and then those of vertices."""
     if me.rank == 0:
         fit(search.edges, search.pose, search.edge_boxes)
-        fit(search.vertices, search.pose, search.vertex_boxes)
     if me.rank == me.size - 1:
+        fit(search.vertices, search.pose, search.vertex_boxes)
         fit(search.triangles, search.pose, search.triangle_boxes)
     barrier(me)
     count, listed, query, was_edges = as_index(0), as_index(0), as_index(-1), YES

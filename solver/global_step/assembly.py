@@ -31,7 +31,7 @@ from almviz.solver.global_step.pattern import CUT
 from almviz.solver.global_step.placing import Hinges, Placed, Placing
 from almviz.solver.material.batches import sums_at
 from almviz.solver.parallel.formulas import formula
-from almviz.solver.parallel.jit import as_index, called, inline
+from almviz.solver.parallel.jit import NO, as_index, called, inline
 from almviz.solver.parallel.lanes import (
     WIDTH,
     Index,
@@ -133,7 +133,7 @@ def _add_elements(
 def _put_forces(me: Member, eq: Equations, system: System, poses: Poses) -> None:
     batches = system.material.batches
     for batch in share(me, batches.offsets[len(batches.offsets) - 2]):  # The rest are held.
-        put_material(system, poses, batch)
+        put_material(system, poses, batch, NO)
         add_inertia(system, poses, batch)
         force = sums_at(system.sums, batch)[0]
         for lane in range(batches.sizes[batch]):

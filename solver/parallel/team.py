@@ -73,9 +73,20 @@ class _Helper:
     """The thread of a member other than the first. It sleeps once no job has come for a while."""
 
     def __init__(self, member: Member) -> None:
-        self.member, self.is_wanted, self.bell = member, False, threading.Event()
-        self.thread = threading.Thread(target=self._work, name="solver team", daemon=True)
-        self.thread.start()
+        self.member, self.is_wanted = member, False
+        self._start()
+
+    def call_up(self) -> None:
+        self.is_wanted = True
+        if not self._thread.is_alive():  # The process has been forked.
+            self._start()
+        elif not self.bell.is_set():
+            self.bell.set()
+
+    def _start(self) -> None:
+        self.bell = threading.Event()
+        self._thread = threading.Thread(target=self._work, name="solver team", daemon=True)
+        self._thread.start()
 
     def _work(self) -> None:
         while not self.member.mail[IS_DISMISSED]:
@@ -129,9 +140,7 @@ class Team:
         leader = self._leaders[size] if size in self._leaders else self._gather(size)
         helpers, leader.waited[0] = self._helpers[: size - 1], 0.0
         for helper in helpers:
-            helper.is_wanted = True
-            if not helper.bell.is_set():
-                helper.bell.set()
+            helper.call_up()
         began, first_tick = time.perf_counter(), _now()
         try:
             result = kernel(leader, *arguments)

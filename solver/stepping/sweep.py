@@ -10,7 +10,7 @@ from almviz.solver.contact.candidates import Candidates, places_before
 from almviz.solver.contact.law import Law
 from almviz.solver.contact.rows import ASLEEP, Rows
 from almviz.solver.contact.sieve import own_weight, sift, sifted_push
-from almviz.solver.material.batches import add_at_place, put_sums, sums_at
+from almviz.solver.material.batches import add_at_place, no_force, put_sums, sums_at
 from almviz.solver.material.damping import Damping, add_damping
 from almviz.solver.material.elastic import Material, material_of
 from almviz.solver.parallel.formulas import formula
@@ -66,10 +66,14 @@ def blank_reading(count: int) -> Reading:
 
 
 @inline
-def put_material(system: System, poses: Poses, batch: int) -> None:
-    """Begin a batch's sums with its elements' forces and blocks, damping included."""
+def put_material(system: System, poses: Poses, batch: int, with_blocks: bool) -> None:
+    """Begin a batch's sums with its elements' forces and blocks, damping included.
+
+    Blocks that are not wanted are not worked out, as the compiler drops what is unused.
+    """
     material = system.material
-    put_sums(system.sums, batch, material_of(material, batch, poses.trial))
+    force, block = material_of(material, batch, poses.trial)
+    put_sums(system.sums, batch, (force, block if with_blocks else no_force()[1]))
     if system.damping.is_on:
         add_damping(system.damping, material.batches, batch, poses.start, poses.trial, system.sums)
 
@@ -138,7 +142,7 @@ def assemble(
         batch = span.start + taken
         if batch == span.stop:
             break
-        put_material(system, poses, batch)
+        put_material(system, poses, batch, YES)
         if reads:
             _write_forces(system, batch, reading.material)
         add_inertia(system, poses, batch)

@@ -1,5 +1,7 @@
 """Handing kernels to a team of threads."""
 
+import multiprocessing
+import os
 import threading
 import time
 
@@ -79,6 +81,27 @@ def test_a_team_that_mostly_waits_works_alone_for_a_while(monkeypatch):
         call(crew, gate=gate)
     assert crew.size_for(MUCH) == 1
     wait_for(lambda: call(crew)[0] == 2)
+
+
+def test_a_team_leaves_a_core_to_a_thread_that_asks(monkeypatch):
+    monkeypatch.setattr(team, "usable_cores", lambda: 3)
+    crews = team.Team(3), team.Team(2)
+    with team.sparing_a_core():
+        assert [call(crew)[0] for crew in crews] == [3, 2], "the size that was promised holds"
+        assert [call(crew)[0] for crew in crews] == [2, 2]
+    call(crews[0])
+    assert call(crews[0])[0] == 3
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_process_gets_helpers_of_its_own():
+    crew = team.Team(2)
+    call(crew)
+    child = multiprocessing.get_context("fork").Process(target=lambda: os._exit(call(crew)[0]))
+    child.start()
+    child.join(20)
+    child.kill()
+    assert child.exitcode == 2
 
 
 def test_a_teams_threads_end_with_it():
