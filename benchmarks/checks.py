@@ -27,14 +27,14 @@ def _seconds(work: Callable[[], object]) -> float:
 
 def _checks_and_frames(run: Run, frames: int) -> tuple[float, float]:
     """Each frame's checks are made a second time, alone. All its measures count as checks."""
-    branch, checks, whole = run.branch, 0.0, 0.0
+    branch, team, checks, whole = run.branch, run.tree.stepper.team, 0.0, 0.0
     run.step()
     for _ in range(frames):
         trail = branch.trail.until(branch.last)
         whole += _seconds(run.step) + _seconds(lambda: run.problems)
         began = time.perf_counter()
-        frame = examined(run.scene, run.inputs.model, run.frame)
-        measure_frame(run.scene, frame, None, trail.inspect(branch, frame, None))
+        frame = examined(run.scene, run.inputs.model, run.frame, team)
+        measure_frame(run.scene, frame, None, trail.inspect(branch, frame, None, team))
         checks += time.perf_counter() - began + _seconds(lambda: run.problems)
     return checks, whole
 

@@ -26,7 +26,7 @@ _LEAST_SHARE = 1000  # rows and vertices for each member; with fewer, sharing co
 _STARVED = 0.8  # The team is starved if that is less than this share of its calls' time.
 _SAMPLE = 0.02  # s of calls; less is too noisy to show that
 _STRIKES = 3  # samples in a row. A call counts as one at most: it may be a hiccup.
-_REST = 1.0  # s that a starved team then works on one thread, at least
+_REST = 1.0  # s on one thread, at least, for a team that is still starved after its first rest
 _NAP = 0.01  # s between two looks for a job that is late, as its kernel is being compiled
 
 
@@ -163,9 +163,10 @@ class Team:
         self._spans += min(took / _SAMPLE, 1.0)
         if self._sampled >= _SAMPLE:
             is_starved = self._alone < _STARVED * self._sampled
+            least = _REST if self._strikes >= _STRIKES else 0.0
             self._strikes = self._strikes + self._spans if is_starved else 0.0
             if self._strikes >= _STRIKES:
-                self._rests_until = time.perf_counter() + max(_REST, 10 * self._sampled)
+                self._rests_until = time.perf_counter() + max(least, 10 * self._sampled)
             self._sampled = self._alone = self._spans = 0.0
 
 
