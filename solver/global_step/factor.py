@@ -21,7 +21,7 @@ from almviz.solver.global_step.blocks import (
     unknowns_in,
     vector_at,
 )
-from almviz.solver.global_step.panels import TILE, TILE_SIZE, row_start
+from almviz.solver.global_step.panels import TILE, TILE_SIZE, in_whole_tiles, row_start
 from almviz.solver.global_step.pattern import CUT
 from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called, inline
@@ -115,7 +115,7 @@ def _gather_front(eq: Equations, panel: int) -> None:
     """Give a front the panel's columns of the matrix, and what is left of its children's."""
     panels, fronts, offsets = eq.pattern.panels, eq.fronts, eq.pattern.matrix.offsets
     front, top = panels.fronts[panel], panels.columns[panel]
-    for place in range(front, front + row_start((_height_of(eq, panel) + TILE - 1) & -TILE)):
+    for place in range(front, front + row_start(in_whole_tiles(_height_of(eq, panel)))):
         fronts[place] = 0.0
     for own in range(top, panels.columns[panel + 1]):
         for entry in range(offsets[own], offsets[own + 1]):

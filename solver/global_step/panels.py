@@ -39,6 +39,11 @@ def row_start(row: Index) -> Index:
     return TILE_SIZE * 2 * tile * (tile + 1) + WIDTH * (row & 3)
 
 
+@formula
+def in_whole_tiles(rows: Index) -> Index:
+    return (rows + TILE - 1) & -TILE
+
+
 def plan_panels(
     matrix: Groups, factor: Groups, stretches: Ints, domain: Ints
 ) -> tuple[Panels, Groups]:
@@ -47,6 +52,7 @@ def plan_panels(
     widths, lasts = np.diff(columns), columns[1:] - 1
     panel_of = np.arange(len(widths)).repeat(widths)
     of_entry = np.arange(count).repeat(np.diff(factor.offsets))
+    # A panel's rows are its own columns, and the rows of the last of those.
     is_kept = (of_entry == lasts[panel_of[of_entry]]) | (of_entry == factor.items)
     owners, rows = panel_of[of_entry[is_kept]], factor.items[is_kept]
     offsets, codes = owners.searchsorted(np.arange(len(columns))), owners * count + rows
@@ -65,7 +71,7 @@ def plan_panels(
         columns=columns,
         firsts=firsts,
         children=group_by(parents[parents >= 0], np.flatnonzero(parents >= 0), len(parents)),
-        fronts=_front_starts(parents, row_start(-heights // TILE * -TILE), firsts),
+        fronts=_front_starts(parents, row_start(in_whole_tiles(heights)), firsts),
         in_parent=Groups(offsets, place(parents[owners], rows).astype(np.int32)),
         of_matrix=np.where(is_joined, place(panel_of[of_entry], matrix.items), -1).astype(np.int32),
     )
@@ -84,6 +90,7 @@ def _first_columns(factor: Groups, stretches: Ints) -> Ints:
     for column, (height, may_join) in enumerate(
         zip(np.diff(offsets).tolist(), follows.tolist(), strict=True)
     ):
+        # Each of the panel's columns would gain the rows that only this one has.
         added = width * (height - below) * (height + width // 2 + _OF_SOLVING)
         if not (may_join and below and added <= _OF_A_FRONT + _OF_HANDING_ON * below * below // 2):
             firsts.append(column)

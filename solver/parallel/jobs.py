@@ -16,7 +16,7 @@ from almviz.solver.parallel.intrinsics import add_atomically, give_way, read_ato
 from almviz.solver.parallel.jit import Function, called, is_compiled, kernel
 from almviz.solver.parallel.member import DISBANDED, LINE, Member, wait_until
 
-# The first member's line of the mail.
+# These are the slots in the first member's line of the mail.
 _FUNCTION, _ARGUMENTS, _SIZE, _RECIPROCAL, _FAILURES, IS_DISMISSED = range(6)
 _POSTED, _DONE = 0, LINE // 2  # Each helper's line counts its jobs.
 _PATIENCE, _PAUSES = 4000, 12  # polls for the next job, and pauses after each: about 2 ms in all

@@ -1,10 +1,12 @@
 """The global step's linear algebra, against numpy's dense one."""
 
+import itertools
+
 import numpy as np
 import pytest
 
 from almviz.core.run.run import Run
-from almviz.solver.global_step import factor, newton, ordering, pattern
+from almviz.solver.global_step import factor, newton, ordering, panels, pattern
 from almviz.solver.parallel import team
 from almviz.solver.stepping.step import Step
 from almviz.solver.stepping.workspace import Workspace
@@ -60,6 +62,26 @@ def test_the_factor_has_just_the_blocks_that_elimination_makes(seed, monkeypatch
         is_linked[np.ix_(rows, rows)] = True
         wanted |= {(pivot, row) for row in rows}
     assert sorted(map(tuple, blocks)) == sorted(wanted)
+
+
+@pytest.mark.parametrize("parts", PARTS)
+def test_no_front_overwrites_one_that_is_still_needed(parts, monkeypatch):
+    for name, value in PARTS[parts].items():
+        monkeypatch.setattr(pattern, name, value)
+    rng = np.random.default_rng(0)
+    for count, reach in itertools.product((1, 2, 40, 150), (0.0, 0.1, 0.2, 0.5)):
+        points = rng.random((count, 3))
+        links = np.argwhere(np.tril(np.linalg.norm(points - points[:, None], axis=2) < reach, -1))
+        plan = pattern.build_pattern(points, links, rng.random(count) < 0.9).panels
+        owners = np.full(plan.fronts[-1], -1)
+        sizes = panels.row_start(panels.in_whole_tiles(np.diff(plan.in_parent.offsets)))
+        rooms = [slice(at, at + size) for at, size in zip(plan.fronts, sizes, strict=False)]
+        for own, (first, end) in enumerate(itertools.pairwise(plan.children.offsets)):
+            assert rooms[own].stop <= len(owners)
+            owners[rooms[own]] = own
+            assert all((owners[rooms[k]] == k).all() for k in plan.children.items[first:end])
+        first, second = (rooms[a:b] for a, b in itertools.pairwise(plan.firsts[:3]))
+        assert all(a.stop <= b.start for a in first for b in second), "the halves work at once"
 
 
 @pytest.mark.parametrize("parts", PARTS)
