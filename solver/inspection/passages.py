@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from almviz.solver.arrays import Flags, Floats, Ints, only
-from almviz.solver.geometry.closest import Pair, combine, edge_edge, vertex_triangle
+from almviz.solver.geometry.closest import combine, edge_edge, vertex_triangle
+from almviz.solver.geometry.hits import count_hits
 from almviz.solver.geometry.nearest import (
     OVERLAPPING,
     nearest_triangle,
@@ -36,7 +37,6 @@ from almviz.solver.inspection.parts import (
     runs_of_probes,
     span_of,
 )
-from almviz.solver.parallel.formulas import formula
 from almviz.solver.parallel.jit import as_index, called, inline, kernel
 from almviz.solver.parallel.jobs import team_kernel
 from almviz.solver.parallel.member import LINE, Member, any_member, barrier, take
@@ -53,10 +53,7 @@ _WAYS_ROUND = 8
 _TESTS_PER_PROBE, _LEAST_TESTS = 200, 1_000_000  # A smooth sheet takes about 15 with itself.
 _QUICK, _EXACT = range(2)  # the columns of `tests`
 _PASSAGES_PER_PROBE = 4
-_BISECTIONS = 50
 _BLOWN_APART = 2.0  # times a part's size. Turning it right round moves no vertex so far.
-
-Cubic = tuple[float, float, float, float]  # Bernstein coefficients
 
 
 class Passages(NamedTuple):
@@ -170,59 +167,6 @@ def _carry(now: Posed, pose: Floats, boxes: Floats, stirs: Floats) -> None:
     fit(parts.tree, pose, boxes)
 
 
-@formula
-def _volume_cubic(first: Pair, last: Pair) -> Cubic:
-    """Six times the signed volume of a point and a triangle, from the first pose to the last."""
-    (p, b, c), (q, e, f) = ([sub(x[k], x[1]) for k in (0, 2, 3)] for x in (first, last))
-    early, mixed, late = cross(b, c), add(cross(b, f), cross(e, c)), cross(e, f)
-    inner = (dot(p, mixed) + dot(q, early)) / 3.0, (dot(q, mixed) + dot(p, late)) / 3.0
-    return dot(p, early), inner[0], inner[1], dot(q, late)
-
-
-@formula
-def _is_above(f: Cubic, t: float) -> bool:
-    s = 1.0 - t
-    return s * s * (s * f[0] + 3.0 * t * f[1]) + t * t * (3.0 * s * f[2] + t * f[3]) > 0.0
-
-
-@inline
-def _turning_times(f: Cubic) -> tuple[float, float, float]:
-    """The ends of three stretches of [0, 1], in each of which the cubic only rises or falls."""
-    a, b, c = f[3] - 3.0 * f[2] + 3.0 * f[1] - f[0], f[2] - 2.0 * f[1] + f[0], f[1] - f[0]
-    if not b * b > a * c:
-        return 0.0, 0.0, 1.0
-    q = -b - math.copysign(math.sqrt(b * b - a * c), b)
-    first, second = min(max(c / q, 0.0), 1.0), min(max(q / a, 0.0), 1.0) if a else 1.0
-    return min(first, second), max(first, second), 1.0
-
-
-@formula
-def _is_within_sides(first: Pair, last: Pair, t: float) -> bool:
-    p, *corners = (add_scaled(x, t, sub(y, x)) for x, y in zip(first, last, strict=True))
-    a, b, c = (sub(corner, p) for corner in corners)
-    normal = cross(sub(b, a), sub(c, a))
-    u, v, w = (dot(cross(x, y), normal) for x, y in ((b, c), (c, a), (a, b)))
-    return (u > 0.0) & (v > 0.0) & (w > 0.0)
-
-
-@called
-def _hits(first: Pair, last: Pair) -> int:
-    """Count the times that a point goes through a triangle."""
-    f = _volume_cubic(first, last)
-    if min(f) > 0.0 or max(f) <= 0.0:
-        return 0
-    count, start = 0, 0.0
-    for end in _turning_times(f):
-        low, high, is_above = start, end, _is_above(f, start)
-        if is_above != _is_above(f, end):
-            for _ in range(_BISECTIONS):
-                middle = 0.5 * (low + high)
-                low, high = (middle, high) if _is_above(f, middle) == is_above else (low, middle)
-            count += _is_within_sides(first, last, high)
-        start = end
-    return count
-
-
 @called
 def _hits_on(
     sweep: _Sweep, rank: int, part: int, p: Vector, q: Vector, own: int
@@ -249,7 +193,7 @@ def _hits_on(
             continue
         triangle = tree.order[leaf]
         first = with_triangle(p, tree, pose, triangle)
-        more = _hits(first, with_triangle(q, tree, sweep.now.pose, triangle))
+        more = count_hits(first, with_triangle(q, tree, sweep.now.pose, triangle))
         count, hit = count + more, triangle if more % 2 else hit
 
 
@@ -302,7 +246,7 @@ def _blocks_all_round(now: Posed, solid: int, middle: Vector, axis: Vector, room
             if leaf < 0:
                 return False
             first = with_triangle(p, tree, now.pose, tree.order[leaf])
-            hits = _hits(first, (q, first[1], first[2], first[3]))
+            hits = count_hits(first, (q, first[1], first[2], first[3]))
     return True
 
 

@@ -30,6 +30,7 @@ from almviz.solver.stepping.workspace import Workspace
 
 # A step that has not converged after this share of its iterations is cheaper to take as two.
 _PATIENCE = 0.25
+# No other switch bears on what is wrong before the first step.
 _SWITCHES_OF_THE_START = ("auto", "contact", "margin", "hard_gap", "filter_rings", "rest_exclusion")
 
 
