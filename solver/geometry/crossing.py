@@ -32,6 +32,7 @@ from almviz.solver.vectors import Vector, cross, dot, load, points_at, sub
 # An end that is nearer to the triangle's plane than this share of the edge only touches it.
 _GRAZING = 1e-9
 _TESTS_PER_EDGE, _LEAST_TESTS = 100, 1_000_000  # An edge of a smooth sheet takes about 15.
+_WORK_PER_EDGE = 2  # of the search around one, in rows
 
 
 class Crossings(NamedTuple):
@@ -66,6 +67,7 @@ def find_crossings(model: Model, pose: Floats, team: Team = SOLO) -> Crossings:
     """
     edges, triangles = model.edge_tree.primitives, model.triangle_tree
     crossed, along = np.full(len(edges), -1), np.zeros(len(edges))
+    members = team.size_for(work := _WORK_PER_EDGE * len(edges))
     search = _Search(
         pose=pose,
         edges=model.edge_tree,
@@ -75,7 +77,7 @@ def find_crossings(model: Model, pose: Floats, team: Team = SOLO) -> Crossings:
         world=model.world,
         is_rigid=model.is_rigid,
         most_tests=max(_TESTS_PER_EDGE * len(edges), _LEAST_TESTS),
-        leaves=new_queues(triangles, members := team.size_for(work := 2 * len(edges))),
+        leaves=new_queues(triangles, members),
         tests=np.zeros(members, np.int64),
         crossed=crossed,
         along=along,

@@ -38,7 +38,8 @@ from almviz.solver.stepping.workspace import Workspace
 
 # Rows and vertices times lines in one kernel call: some tens of ms, so that a step can be stopped.
 _WORK_PER_CALL = 4_000_000
-_FOR_BARRIERS = 3  # Sweeps have so many that a second thread needs this many times the usual work.
+# Sweeps wait at many barriers, so a second thread pays only with this many times the usual work.
+_FOR_BARRIERS = 3
 _MOST_SWEEPS_TO_CALM = 8  # A row that comes and goes would keep a step from ever being calm.
 
 _NO_NEWTON_STEP = sealed(NO_NEWTON_STEP)
